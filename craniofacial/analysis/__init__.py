@@ -1,0 +1,1 @@
+"""Cohorts: validation, point weights, similarity, clusters."""

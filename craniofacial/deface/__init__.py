@@ -1,0 +1,1 @@
+"""Feature detectors, the cut, the brain guard and verification."""

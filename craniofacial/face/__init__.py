@@ -1,0 +1,1 @@
+"""The face finder and its trained prior."""

@@ -1,0 +1,1 @@
+"""Comparable points on a face: the plane grid and its baselines."""

@@ -1,0 +1,1 @@
+"""Sparse group lasso logistic regression; knows nothing of faces."""

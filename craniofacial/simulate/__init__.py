@@ -1,0 +1,1 @@
+"""Simulated scans and head volumes, for the demo, training and tests."""

@@ -1,0 +1,1 @@
+"""Meshes and skin surfaces as arrays: cleaning, depth maps, closest points."""

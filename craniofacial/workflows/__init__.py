@@ -1,0 +1,1 @@
+"""Files in, files out: one function for each command, and the batch runner."""
