@@ -1,0 +1,141 @@
+"""Generalised Procrustes analysis of shapes (heads, points, 3). Shapes are turned, never reflected."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from craniofacial.arrays import Floats
+from craniofacial.errors import Refusal
+
+_TOLERANCE = 1e-10
+_MOST_ROUNDS = 1000
+_MOST_NAMED = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Alignment:
+    """Shapes superimposed on their mean.
+
+    Attributes
+    ----------
+    shapes
+        (heads, points, 3), centred, and each of centroid size 1 if size was removed.
+    mean
+        (points, 3), the average of `shapes`. It faces the way the first shape did.
+    sizes
+        Each head's centroid size before scaling.
+    distances
+        Each head's Procrustes distance from the mean: the root of its summed squared differences.
+    """
+
+    shapes: Floats
+    mean: Floats
+    sizes: Floats
+    distances: Floats
+
+
+def centroid_sizes(shapes: Floats) -> Floats:
+    """The root of the summed squared distances of each shape's (..., points, 3) points from their centre."""
+    return _norms(_centred(shapes))
+
+
+def generalised_procrustes(shapes: Floats, *, scale: bool = True) -> Alignment:
+    """Superimpose shapes by least squares; `scale` gives each a centroid size of 1 first."""
+    rows, sizes = _prepared(shapes, scale)
+    stacked = rows.reshape(-1, rows.shape[-1])
+    target = rows[0]
+    for _ in range(_MOST_ROUNDS):
+        turns = _best_turns(rows, target)
+        # The sum of all turned shapes as one product, so that they are formed only once, at the end.
+        mean = turns.transpose(1, 0, 2).reshape(3, -1) @ stacked / len(rows)
+        settled = _norms(mean - target) <= _TOLERANCE * _norms(mean)
+        target = mean
+        if settled:
+            break
+    else:
+        raise Refusal("The shapes have no common mean; check that all list their points in the same order.")
+    aligned = rows.transpose(0, 2, 1) @ turns.transpose(0, 2, 1)
+    return Alignment(aligned, mean.T.copy(), sizes, _norms(aligned - mean.T.copy()))
+
+
+def align_to(shapes: Floats, target: Floats, *, scale: bool = True) -> Floats:
+    """Shapes (heads, points, 3) centred, scaled to size 1 if `scale`, and turned to fit a target (points, 3).
+
+    With an `Alignment`'s mean as the target, new shapes are treated just as its own were.
+    """
+    rows, _ = _prepared(shapes, scale)
+    return rows.transpose(0, 2, 1) @ _best_turns(rows, _centred(target)).transpose(0, 2, 1)
+
+
+def procrustes_distances(shapes: Floats, *, scale: bool = True) -> Floats:
+    """The (heads, heads) distances between each pair of shapes, after fitting that pair alone."""
+    rows, _ = _prepared(shapes, scale)
+    squares = _norms(rows) ** 2
+    distances = np.zeros((len(rows), len(rows)))
+    for head in range(1, len(rows)):
+        products = _products(rows[:head], rows[head])
+        spread = np.linalg.svd(products, compute_uv=False)
+        spread[:, 2] *= np.sign(np.linalg.det(products))
+        distances[head, :head] = np.sqrt(np.maximum(squares[:head] + squares[head] - 2 * spread.sum(axis=1), 0))
+    return distances + distances.T
+
+
+def similarity_between(source: Floats, target: Floats, *, scale: bool = True) -> Floats:
+    """The 4 x 4 turn, shift and (if `scale`) scaling that best lays points (k, 3) on their targets."""
+    moving, fixed = _centred(source), _centred(target)
+    turn = _best_turns(moving[None], fixed)[0]
+    matrix = np.eye(4)
+    matrix[:3, :3] = turn * (_norms(fixed) / _norms(moving) if scale else 1.0)
+    matrix[:3, 3] = target.mean(axis=0) - matrix[:3, :3] @ source.mean(axis=0)
+    return matrix
+
+
+def require_complete(shapes: Floats, ids: Sequence[str] | None = None, labels: Sequence[str] | None = None) -> None:
+    """Refuse shapes with a missing (not finite) point, naming the heads and points."""
+    if np.isfinite(shapes).all():
+        return
+    missing = ~np.isfinite(shapes).all(axis=-1)
+    heads = np.flatnonzero(missing.any(axis=1))
+    lines = []
+    for head in heads[:_MOST_NAMED]:
+        points = [labels[i] if labels is not None else f"point {i + 1}" for i in np.flatnonzero(missing[head])]
+        lines.append(f"{ids[head] if ids is not None else f'shape {head + 1}'} lacks {_some(points, len(points))}")
+    raise Refusal(f"Every shape needs every point: {_some(lines, len(heads), '; ')}.")
+
+
+def _some(names: Sequence[str], count: int, separator: str = ", ") -> str:
+    return separator.join(names[:_MOST_NAMED]) + (f" and {count - _MOST_NAMED} more" if count > _MOST_NAMED else "")
+
+
+def _centred(shapes: Floats) -> Floats:
+    """Shapes (..., points, 3) as centred rows (..., 3, points), the layout that multiplies fastest."""
+    rows = np.array(np.swapaxes(shapes, -1, -2), dtype=float, order="C")
+    rows -= rows.mean(axis=-1, keepdims=True)
+    return rows
+
+
+def _norms(shapes: Floats) -> Floats:
+    return np.sqrt(np.einsum("...ij,...ij->...", shapes, shapes))
+
+
+def _prepared(shapes: Floats, scale: bool) -> tuple[Floats, Floats]:
+    require_complete(shapes)
+    rows = _centred(shapes)
+    sizes = _norms(rows)
+    if not sizes.all():
+        raise Refusal(f"All points of shape {np.argmin(sizes) + 1} lie in one place.")
+    if scale:
+        rows /= sizes[:, None, None]
+    return rows, sizes
+
+
+def _products(rows: Floats, target: Floats) -> Floats:
+    return (rows.reshape(-1, rows.shape[-1]) @ target.T).reshape(-1, 3, 3)
+
+
+def _best_turns(rows: Floats, target: Floats) -> Floats:
+    """Rotations (heads, 3, 3) for which turn @ rows is nearest to the target."""
+    left, _, right = np.linalg.svd(_products(rows, target))
+    left[:, :, 2] *= np.sign(np.linalg.det(left @ right))[:, None]
+    return (left @ right).transpose(0, 2, 1)
