@@ -1,0 +1,1 @@
+"""Seeded scripts that compute every shipped weight."""
