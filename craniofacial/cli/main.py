@@ -1,0 +1,77 @@
+"""The `craniofacial` command: finds the subcommand, and loads only that."""
+
+import sys
+
+from craniofacial import __version__
+from craniofacial.errors import Refusal
+
+# Each is a typer function of that name in cli/<name>.py.
+COMMANDS = {
+    "demo": "Run all three jobs on simulated heads, and write a page of pictures.",
+    "extract": "Find the face on each scan and measure its pseudo-landmarks.",
+    "train": "Train and cross-validate a sparse classifier on shapes.",
+    "predict": "Classify shapes or scans with a trained model.",
+    "compare": "Compare every way of describing a face on one cohort.",
+    "similar": "Rank a cohort by likeness to one head.",
+    "cluster": "Group a cohort by shape.",
+    "deface": "Remove the face from head volumes, and no more.",
+    "audit": "Say of each volume whether a face remains.",
+}
+FAILED, WRONG_USAGE = 1, 2
+
+
+def _usage() -> str:
+    width = max(map(len, COMMANDS))
+    return "\n".join(
+        [
+            "Usage: craniofacial COMMAND [ARGUMENTS]...",
+            "\n  Pseudo-landmarks, sparse classifiers and minimal defacing for head scans.",
+            "\nCommands:",
+            *(f"  {name:{width}}  {summary}" for name, summary in COMMANDS.items()),
+            "\nOptions:\n  --version   Show the version.\n  -h, --help  Show this, or after a command, its options.",
+            "\nExit status: 0 all done, 1 an input failed or was refused, 2 wrong usage.",
+        ]
+    )
+
+
+def _run(name: str, arguments: list[str]) -> int:
+    from importlib import import_module
+
+    import typer
+
+    function = getattr(import_module(f"craniofacial.cli.{name.replace('-', '_')}"), name.replace("-", "_"))
+    app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+    app.command(name, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})(function)
+    if sys.platform == "win32":  # whose shells leave wildcards to the program
+        from glob import glob
+
+        arguments = [match for word in arguments for match in ("*" in word and sorted(glob(word))) or [word]]  # noqa: PTH207
+    try:
+        typer.main.get_command(app).main(arguments, prog_name=f"craniofacial {name}")
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    return 0
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Run a command line, by default the process's own, and return its exit status."""
+    name, *rest = (sys.argv[1:] if arguments is None else arguments) or [""]
+    if name in ("-h", "--help", "--version"):
+        print(f"craniofacial {__version__}" if name == "--version" else _usage())
+        return 0
+    if name not in COMMANDS:
+        from difflib import get_close_matches
+
+        guess = "".join(f" Did you mean {match}?" for match in get_close_matches(name, COMMANDS, n=1))
+        print(f"No such command: {name}.{guess} See craniofacial --help." if name else _usage(), file=sys.stderr)
+        return WRONG_USAGE
+    try:
+        return _run(name, rest)
+    except Refusal as refusal:
+        message = str(refusal)
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+    except MemoryError:
+        message = "There is not enough memory for this job."
+    print(f"Error: {message}", file=sys.stderr)
+    return FAILED

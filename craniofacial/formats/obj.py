@@ -1,0 +1,97 @@
+"""Wavefront OBJ. Only positions and faces are read, so textures and normals never split a vertex."""
+
+import re
+
+import numpy as np
+
+from craniofacial.arrays import Floats, Ints
+from craniofacial.errors import Refusal
+from craniofacial.formats.polygons import NO_FACES, StoredMesh, check_counts, fan_triangles, numbers
+
+_NEWLINE, _SPACE, _SLASH = b"\n /"
+
+
+def _plain(data: bytes) -> bytes:
+    """The text with each statement at the start of one line, which ends in a newline, and single spaces as gaps."""
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if b"\t" in data:
+        data = data.replace(b"\t", b" ")
+    if b"\\" in data:
+        data = re.sub(rb"(?m)^([vf] (?:.*\\\n)+)", lambda line: line[0].replace(b"\\\n", b" "), data)
+    return re.sub(rb"\n +", b"\n", b"\n" + data) + b"\n\n"
+
+
+def _statements(text: bytes, starts: Ints, lines: Ints) -> bytes:
+    """The chosen lines, without comments; neighbours are taken in one slice."""
+    breaks = np.flatnonzero(np.diff(lines) != 1)
+    firsts, lasts = lines[np.r_[0, breaks + 1]], lines[np.r_[breaks, -1]]
+    chosen = b"".join([text[a:b] for a, b in zip(starts[firsts].tolist(), starts[lasts + 1].tolist(), strict=True)])
+    return re.sub(rb"#.*", b"", chosen) if b"#" in chosen else chosen
+
+
+def _words(text: bytes) -> tuple[Ints, Ints]:
+    """Where each word starts, and how many words each line has."""
+    characters = np.frombuffer(text, np.uint8)
+    gap = characters <= _SPACE
+    starts = np.flatnonzero(gap[:-1] & ~gap[1:]) + 1
+    return starts, np.diff(np.searchsorted(starts, np.flatnonzero(characters == _NEWLINE)), prepend=0)
+
+
+def _positions(text: bytes) -> Floats:
+    text = text.replace(b"v", b" ")
+    values, (_, sizes) = numbers(text), _words(text)
+    if sizes.min() < 3 or sizes.sum() != len(values):
+        raise Refusal("it is cut short or damaged: a vertex has fewer than three numbers")
+    return values[(np.cumsum(sizes) - sizes)[:, None] + np.arange(3)]
+
+
+def _corners(text: bytes) -> tuple[Ints, Ints]:
+    """The first number of each word, such as 12 of 12/5/7, and each line's number of words."""
+    text = text.replace(b"f", b" ")
+    at, sizes = _words(text)
+    characters = np.frombuffer(text, np.uint8)
+    negative = characters[at] == ord("-")
+    at += negative
+    corners = np.zeros(len(at), np.int64)
+    for _ in range(11):  # one digit of every number at a time
+        digit = characters[at] - np.uint8(ord("0"))
+        more = digit < 10
+        if not more.any():
+            break
+        corners = corners * 10 + digit if more.all() else np.where(more, corners * 10 + digit, corners)
+        at += more
+    after = characters[at]
+    if not (corners.all() and ((after <= _SPACE) | (after == _SLASH)).all()):
+        raise Refusal("a face has something other than a vertex's number for a corner")
+    return np.negative(corners, out=corners, where=negative), sizes
+
+
+def read_obj(data: bytes) -> StoredMesh:
+    """The mesh in an OBJ file's bytes."""
+    text = _plain(data)
+    characters = np.frombuffer(text, np.uint8)
+    starts = np.flatnonzero(characters[:-1] == _NEWLINE) + 1
+    keyword = np.where(characters[starts[:-1] + 1] == _SPACE, characters[starts[:-1]], 0)
+    vertex_lines, face_lines = np.flatnonzero(keyword == ord("v")), np.flatnonzero(keyword == ord("f"))
+    if not len(vertex_lines):
+        raise Refusal("it has no vertex lines, as an OBJ file would")
+    check_counts(len(vertex_lines), len(face_lines))
+    points, faces = _positions(_statements(text, starts, vertex_lines)), NO_FACES
+    if len(face_lines):
+        corners, sizes = _corners(_statements(text, starts, face_lines))
+        if sizes[-1] < 3:
+            raise Refusal("it is cut short: its last face has fewer than three corners")
+        if corners.min() < 0:  # counted back from the latest vertex
+            before = np.repeat(np.searchsorted(vertex_lines, face_lines), sizes)
+            corners = np.where(corners < 0, corners + before + 1, corners)
+        faces = fan_triangles(corners - 1, sizes)
+    comment = re.match(rb"(?:\n#.*)*", text)  # VTK, and so Slicer, reads only the opening comment
+    return StoredMesh(points, faces, comment[0] if comment else b"")
+
+
+def obj_bytes(points: Floats, faces: Ints, comment: str) -> bytes:
+    """An OBJ file."""
+    vertices = "v %.9g %.9g %.9g\n" * len(points) % tuple(points.ravel().tolist())
+    triangles = "f %d %d %d\n" * len(faces) % tuple((faces + 1).ravel().tolist())
+    return f"# {comment}\n{vertices}{triangles}".encode()
