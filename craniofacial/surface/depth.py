@@ -1,5 +1,6 @@
 """What a mesh looks like from +z: exact depths on a lattice, for all triangles at once."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,61 +8,93 @@ import numpy as np
 from craniofacial.arrays import Floats, Ints
 from craniofacial.surface.mesh import Mesh
 
-_EDGE_TOLERANCE = 1e-6  # a sample on a shared edge must fall in one of its triangles
-_CHUNK = 1 << 20  # triangle-sample pairs handled at a time
+_TOLERANCE = 1e-6  # a sample on a shared edge must fall in one of its triangles
+_CHUNK = 1 << 16  # rows or samples handled at a time
 
 
 def depth_map(mesh: Mesh, xs: Floats, ys: Floats) -> Floats:
-    """The largest z of the mesh over each (y, x), NaN where there is none; xs and ys ascend evenly."""
-    x, y, z = mesh.points.T
-    return lattice_depths(_as_index(x, xs), _as_index(y, ys), z, mesh.faces, (len(ys), len(xs)))
+    """The largest z of the mesh over each (y, x), NaN where there is none; xs and ys are evenly spaced."""
+    return row_depths(mesh, np.broadcast_to(xs, (len(ys), len(xs))), ys)
 
 
-def _as_index(values: Floats, axis: Floats) -> Floats:
-    step = (axis[-1] - axis[0]) / (len(axis) - 1) if len(axis) > 1 else 1.0
-    return (values - axis[0]) / step
-
-
-def lattice_depths(columns: Floats, rows: Floats, z: Floats, faces: Ints, shape: tuple[int, int]) -> Floats:
-    """The largest z at each whole (row, column) of `shape`, from vertices at fractional columns and rows."""
-    a, b, c = np.ascontiguousarray(faces.T)
-    top, heights = _spans(rows, a, b, c, shape[0])
-    keep = np.flatnonzero(heights > 0)
-    a, b, c, top, heights = a[keep], b[keep], c[keep], top[keep], heights[keep]
-    left, widths = _spans(columns, a, b, c, shape[1])
-    keep = np.flatnonzero(widths > 0)
-    counts = widths[keep].astype(np.intp) * heights[keep]
-
-    depths = np.full(shape[0] * shape[1], -np.inf)
-    cuts = np.searchsorted(np.cumsum(counts), np.arange(_CHUNK, counts.sum(), _CHUNK))
-    for part, count in zip(np.split(keep, cuts), np.split(counts, cuts), strict=True):
-        i, j, k = a[part], b[part], c[part]
-        x0, y0, z0 = columns[i], rows[i], z[i]
-        x1, y1, x2, y2 = columns[j] - x0, rows[j] - y0, columns[k] - x0, rows[k] - y0
-        owner = np.repeat(np.arange(len(part)), count)
-        offset = np.arange(len(owner)) - (np.cumsum(count) - count)[owner]
-        row, column = np.divmod(offset.astype(np.int32), widths[part][owner])
-        row += top[part][owner]
-        column += left[part][owner]
-        dx, dy = column - x0[owner], row - y0[owner]
-        with np.errstate(divide="ignore", invalid="ignore"):
-            inverse = 1 / (x1 * y2 - x2 * y1)
-            u = dx * (y2 * inverse)[owner] - dy * (x2 * inverse)[owner]
-            v = dy * (x1 * inverse)[owner] - dx * (y1 * inverse)[owner]
-            hit = np.flatnonzero((np.minimum(u, v) >= -_EDGE_TOLERANCE) & (u + v <= 1 + _EDGE_TOLERANCE))
-        owner = owner[hit]
-        values = z0[owner] + u[hit] * (z[j] - z0)[owner] + v[hit] * (z[k] - z0)[owner]
-        np.maximum.at(depths, row[hit] * shape[1] + column[hit], values)
+def row_depths(mesh: Mesh, xs: Floats, ys: Floats) -> Floats:
+    """As `depth_map`, where each row has its own evenly spaced, ascending xs (len(ys), columns)."""
+    depths = np.full(xs.size, -np.inf)
+    for pixels, z, _ in _crossings(mesh, xs, ys):
+        np.maximum.at(depths, pixels, z)
     depths[depths == -np.inf] = np.nan
-    return depths.reshape(shape)
+    return depths.reshape(xs.shape)
 
 
-def _spans(position: Floats, a: Ints, b: Ints, c: Ints, size: int) -> tuple[Ints, Ints]:
-    """The first whole position in [0, size) under each triangle, and how many there are."""
-    after = np.clip(np.ceil(position - _EDGE_TOLERANCE), 0, size).astype(np.int32)
-    before = np.clip(np.floor(position + _EDGE_TOLERANCE), -1, size - 1).astype(np.int32)
-    first = np.minimum(np.minimum(after[a], after[b]), after[c])
-    return first, np.maximum(np.maximum(before[a], before[b]), before[c]) - first + 1
+def visible_triangles(mesh: Mesh, xs: Floats, ys: Floats) -> tuple[Floats, Ints]:
+    """`depth_map`, and the triangle that each depth lies on (-1 where there is none)."""
+    shape = len(ys), len(xs)
+    depths, triangles = np.full(shape, -np.inf).ravel(), np.full(shape, -1).ravel()
+    for pixels, z, crossed in _crossings(mesh, np.broadcast_to(xs, shape), ys):
+        np.maximum.at(depths, pixels, z)
+        front = z == depths[pixels]
+        triangles[pixels[front]] = crossed[front]
+    return np.where(triangles < 0, np.nan, depths).reshape(shape), triangles.reshape(shape)
+
+
+def _crossings(mesh: Mesh, xs: Floats, ys: Floats) -> Iterator[tuple[Ints, Floats, Ints]]:
+    """Flat sample indices, depths and triangles wherever a sample lies under a triangle, a chunk at a time.
+
+    Each triangle is cut by the rows that it spans, and each such segment is read at the samples that it spans.
+    """
+    height, width = xs.shape
+    x, y, z = np.ascontiguousarray(mesh.points.T, dtype=float)
+    y = (y - ys[0]) / ((ys[-1] - ys[0]) / (height - 1) if height > 1 else 1.0)
+    starts, steps = xs[:, 0], (xs[:, -1] - xs[:, 0]) / (width - 1) if width > 1 else np.ones(height)
+
+    a, b, c = mesh.faces.T
+    beyond = (x < starts.min() - _TOLERANCE) + 2 * (x > xs[:, -1].max() + _TOLERANCE) + 4 * (y < -1) + 8 * (y > height)
+    beyond = beyond.astype(np.uint8)
+    triangles = np.flatnonzero((beyond[a] & beyond[b] & beyond[c]) == 0)
+    a, b, c = a[triangles], b[triangles], c[triangles]
+    ya, yb, yc = y[a], y[b], y[c]
+    tops, heights = _spans(np.minimum(np.minimum(ya, yb), yc), np.maximum(np.maximum(ya, yb), yc), height)
+
+    for part, owner, row in _runs(tops, heights):
+        low, middle, high = (corner[owner] for corner in _by_height(y, a[part], b[part], c[part]))
+        upper = (row > y[middle]) | (y[middle] == y[low])
+        ends = []
+        for first, last in ((low, high), (np.where(upper, middle, low), np.where(upper, high, middle))):
+            share = np.clip((row - y[first]) / np.maximum(y[last] - y[first], 1e-30), 0, 1)
+            column = (x[first] + share * (x[last] - x[first]) - starts[row]) / steps[row]
+            ends.append((column, z[first] + share * (z[last] - z[first])))
+        (x0, z0), (x1, z1) = ends
+        lefts, widths = _spans(np.minimum(x0, x1), np.maximum(x0, x1), width)
+        length = np.where(x1 == x0, 1e-30, x1 - x0)
+        for cut, segment, column in _runs(lefts, widths):
+            segment = cut[segment]
+            share = np.clip((column - x0[segment]) / length[segment], 0, 1)
+            depths = z0[segment] + share * (z1 - z0)[segment]
+            yield row[segment] * width + column, depths, triangles[part][owner[segment]]
+
+
+def _by_height(y: Floats, a: Ints, b: Ints, c: Ints) -> tuple[Ints, Ints, Ints]:
+    """Each triangle's corners from the lowest to the highest."""
+    lower = np.where(y[a] <= y[b], a, b)
+    higher = a + b - lower
+    low, high = np.where(y[lower] <= y[c], lower, c), np.where(y[higher] > y[c], higher, c)
+    return low, a + b + c - low - high, high
+
+
+def _spans(low: Floats, high: Floats, size: int) -> tuple[Ints, Ints]:
+    """The first whole number of [0, size) in each interval, and how many there are."""
+    first = np.clip(np.ceil(low - _TOLERANCE), 0, size).astype(np.intp)
+    return first, np.clip(np.floor(high + _TOLERANCE), -1, size - 1).astype(np.intp) - first + 1
+
+
+def _runs(firsts: Ints, counts: Ints) -> Iterator[tuple[Ints, Ints, Ints]]:
+    """Unroll spans in chunks: the spans taken, and for each number in them its span among those and itself."""
+    filled = np.flatnonzero(counts > 0)
+    totals = np.cumsum(counts[filled])
+    for part in np.split(filled, np.searchsorted(totals, np.arange(_CHUNK, totals[-1:].sum(), _CHUNK))):
+        count = counts[part]
+        owner = np.repeat(np.arange(len(part)), count)
+        yield part, owner, np.arange(len(owner)) + (firsts[part] + count - np.cumsum(count))[owner]
 
 
 @dataclass(frozen=True, eq=False)
