@@ -1,9 +1,11 @@
 """The `craniofacial` command: finds the subcommand, and loads only that."""
 
+import os
 import sys
 
 from craniofacial import __version__
 from craniofacial.errors import Refusal
+from craniofacial.workflows.threads import BLAS_THREAD_VARIABLES
 
 # Each is a typer function of that name in cli/<name>.py.
 COMMANDS = {
@@ -17,6 +19,8 @@ COMMANDS = {
     "deface": "Remove the face from head volumes, and no more.",
     "audit": "Say of each volume whether a face remains.",
 }
+# Their matrices are small, so BLAS threads would only spin; and one scan must give the bits that it gives in a batch.
+ONE_THREAD = ("extract", "predict", "deface", "audit")
 FAILED, WRONG_USAGE = 1, 2
 
 
@@ -39,6 +43,8 @@ def _run(name: str, arguments: list[str]) -> int:
 
     import typer
 
+    if name in ONE_THREAD and "numpy" not in sys.modules:
+        os.environ.update(dict.fromkeys(BLAS_THREAD_VARIABLES, "1"))
     function = getattr(import_module(f"craniofacial.cli.{name.replace('-', '_')}"), name.replace("-", "_"))
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.command(name, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})(function)

@@ -3,7 +3,8 @@
 import json
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,8 @@ from craniofacial.errors import Refusal
 PARTIAL = ".partial"
 
 
-def _partial_beside(path: Path) -> Path:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return path.with_name(f".{os.urandom(6).hex()}{PARTIAL}")
+def _partial_stem(path: Path) -> str:
+    return f".{zlib.crc32(os.fsencode(path.name)):08x}"
 
 
 def remove(path: Path) -> None:
@@ -26,10 +26,20 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def remove_leftovers(paths: Sequence[Path]) -> None:
+    """Delete the hidden, half-written files that a killed run left in place of these."""
+    stems = {(path.parent, _partial_stem(path)) for path in paths}
+    for folder in {path.parent for path in paths}:
+        for partial in folder.glob(f".*{PARTIAL}"):
+            if (folder, partial.name.partition("-")[0]) in stems:
+                remove(partial)
+
+
 @contextmanager
 def _writing(path: Path) -> Iterator[Path]:
     """A hidden name beside `path` that is gone afterwards; system errors name `path` instead of it."""
-    partial = _partial_beside(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f"{_partial_stem(path)}-{os.urandom(4).hex()}{PARTIAL}")
     try:
         yield partial
     except OSError as error:
