@@ -8,7 +8,7 @@ import numpy as np
 from craniofacial.arrays import Floats
 from craniofacial.errors import Refusal
 
-_TOLERANCE = 1e-10
+_TOLERANCE = 1e-9
 _MOST_ROUNDS = 1000
 _MOST_NAMED = 10
 
@@ -20,9 +20,9 @@ class Alignment:
     Attributes
     ----------
     shapes
-        (heads, points, 3), centred, and each of centroid size 1 if size was removed.
+        (heads, points, 3), each centred, turned and, if size was removed, scaled to fit the mean.
     mean
-        (points, 3), the average of `shapes`. It faces the way the first shape did.
+        (points, 3), of centroid size 1 if size was removed. It faces about the way the first shape did.
     sizes
         Each head's centroid size before scaling.
     distances
@@ -41,54 +41,45 @@ def centroid_sizes(shapes: Floats) -> Floats:
 
 
 def generalised_procrustes(shapes: Floats, *, scale: bool = True) -> Alignment:
-    """Superimpose shapes by least squares; `scale` gives each a centroid size of 1 first."""
+    """Superimpose shapes by least squares; with `scale`, size is removed (the full Procrustes fit)."""
     rows, sizes = _prepared(shapes, scale)
     stacked = rows.reshape(-1, rows.shape[-1])
     target = rows[0]
     for _ in range(_MOST_ROUNDS):
-        turns = _best_turns(rows, target)
-        # The sum of all turned shapes as one product, so that they are formed only once, at the end.
-        mean = turns.transpose(1, 0, 2).reshape(3, -1) @ stacked / len(rows)
+        fits = _best_fits(rows, target, scale)
+        # The sum of all fitted shapes as one product, so that they are formed only once, at the end.
+        mean = fits.transpose(1, 0, 2).reshape(3, -1) @ stacked
+        mean /= _norms(mean) if scale else len(rows)
         settled = _norms(mean - target) <= _TOLERANCE * _norms(mean)
         target = mean
         if settled:
             break
     else:
         raise Refusal("The shapes have no common mean; check that all list their points in the same order.")
-    aligned = rows.transpose(0, 2, 1) @ turns.transpose(0, 2, 1)
-    return Alignment(aligned, mean.T.copy(), sizes, _norms(aligned - mean.T.copy()))
+    aligned, mean = rows.transpose(0, 2, 1) @ fits.transpose(0, 2, 1), mean.T.copy()
+    return Alignment(aligned, mean, sizes, np.array([np.linalg.norm(shape - mean) for shape in aligned]))
 
 
 def align_to(shapes: Floats, target: Floats, *, scale: bool = True) -> Floats:
-    """Shapes (heads, points, 3) centred, scaled to size 1 if `scale`, and turned to fit a target (points, 3).
+    """Shapes (heads, points, 3) centred, turned and, with `scale`, scaled to fit a centred target (points, 3).
 
     With an `Alignment`'s mean as the target, new shapes are treated just as its own were.
     """
     rows, _ = _prepared(shapes, scale)
-    return rows.transpose(0, 2, 1) @ _best_turns(rows, _centred(target)).transpose(0, 2, 1)
+    return rows.transpose(0, 2, 1) @ _best_fits(rows, _centred(target), scale).transpose(0, 2, 1)
 
 
 def procrustes_distances(shapes: Floats, *, scale: bool = True) -> Floats:
     """The (heads, heads) distances between each pair of shapes, after fitting that pair alone."""
     rows, _ = _prepared(shapes, scale)
     squares = _norms(rows) ** 2
-    distances = np.zeros((len(rows), len(rows)))
+    lower = np.zeros((len(rows), len(rows)))
     for head in range(1, len(rows)):
         products = _products(rows[:head], rows[head])
         spread = np.linalg.svd(products, compute_uv=False)
-        spread[:, 2] *= np.sign(np.linalg.det(products))
-        distances[head, :head] = np.sqrt(np.maximum(squares[:head] + squares[head] - 2 * spread.sum(axis=1), 0))
-    return distances + distances.T
-
-
-def similarity_between(source: Floats, target: Floats, *, scale: bool = True) -> Floats:
-    """The 4 x 4 turn, shift and (if `scale`) scaling that best lays points (k, 3) on their targets."""
-    moving, fixed = _centred(source), _centred(target)
-    turn = _best_turns(moving[None], fixed)[0]
-    matrix = np.eye(4)
-    matrix[:3, :3] = turn * (_norms(fixed) / _norms(moving) if scale else 1.0)
-    matrix[:3, 3] = target.mean(axis=0) - matrix[:3, :3] @ source.mean(axis=0)
-    return matrix
+        match = spread[:, 0] + spread[:, 1] + spread[:, 2] * np.sign(np.linalg.det(products))
+        lower[head, :head] = 1 - match**2 if scale else squares[:head] + squares[head] - 2 * match
+    return np.sqrt(np.maximum(lower + lower.T, 0))
 
 
 def require_complete(shapes: Floats, ids: Sequence[str] | None = None, labels: Sequence[str] | None = None) -> None:
@@ -134,8 +125,10 @@ def _products(rows: Floats, target: Floats) -> Floats:
     return (rows.reshape(-1, rows.shape[-1]) @ target.T).reshape(-1, 3, 3)
 
 
-def _best_turns(rows: Floats, target: Floats) -> Floats:
-    """Rotations (heads, 3, 3) for which turn @ rows is nearest to the target."""
-    left, _, right = np.linalg.svd(_products(rows, target))
-    left[:, :, 2] *= np.sign(np.linalg.det(left @ right))[:, None]
-    return (left @ right).transpose(0, 2, 1)
+def _best_fits(rows: Floats, target: Floats, scale: bool) -> Floats:
+    """Rotations (heads, 3, 3), scaled if `scale` (for rows of size 1), for which fit @ rows is nearest the target."""
+    left, spread, right = np.linalg.svd(_products(rows, target))
+    handed = np.sign(np.linalg.det(left @ right))
+    left[:, :, 2] *= handed[:, None]
+    turns = (left @ right).transpose(0, 2, 1)
+    return turns * (spread[:, 0] + spread[:, 1] + handed * spread[:, 2])[:, None, None] if scale else turns

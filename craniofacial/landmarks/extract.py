@@ -1,0 +1,96 @@
+"""From a scan to its points, by any method."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from craniofacial.arrays import Bools, Floats
+from craniofacial.errors import Refusal
+from craniofacial.face.cleaning import cleaned_head
+from craniofacial.face.finder import find_face
+from craniofacial.face.found import LANDMARKS, PAPER_LANDMARKS, Face
+from craniofacial.landmarks.grid import sample_grid
+from craniofacial.landmarks.recipe import Recipe
+from craniofacial.landmarks.shape import Shape
+from craniofacial.landmarks.template import Template, shipped_template
+from craniofacial.surface.mesh import Mesh, transform_points
+
+MOST_ESTIMATED = 0.4  # of a template's points
+
+
+def extract_shape(
+    mesh: Mesh,
+    recipe: Recipe,
+    face: Face | None = None,
+    *,
+    given: Mapping[str, Floats] | None = None,
+    template: Template | None = None,
+) -> tuple[Face, Shape]:
+    """The face on a scan, found unless passed in, and the recipe's points on it, in the face frame.
+
+    `given` holds the user's landmarks in the scan's coordinates. `template` is needed only by a recipe
+    that names the user's own.
+    """
+    given = given or {}
+    if missing := [label for label in recipe.own_landmarks if label not in given and label not in recipe.omit]:
+        raise Refusal(f"These shapes are made from supplied landmarks, and this scan lacks {', '.join(missing)}.")
+    face = face or find_face(mesh, given=standard_landmarks(given))
+    if recipe.method == "grid":
+        return face, sample_grid(mesh, face, recipe.grid)
+    named = {**face.landmarks, **{label: transform_points(face.pose, point) for label, point in given.items()}}
+    if recipe.method == "landmarks":
+        points = np.array([named[label] for label in recipe.labels])
+        estimated = np.array([label in face.unseen and label not in given for label in recipe.labels])
+        return face, Shape(points, recipe.labels, estimated)
+    points, estimated = _template_points(mesh, face, named, recipe, _template_for(recipe, template))
+    if estimated.mean() > MOST_ESTIMATED:
+        raise Refusal(f"The scan has no surface for {estimated.mean():.0%} of the template's points.")
+    return face, Shape(points, recipe.labels, estimated)
+
+
+def named_landmarks(face: Face) -> Shape:
+    """All of a face's named landmarks; those where the scan has no surface are marked as estimated."""
+    points = np.array([face.landmarks[label] for label in LANDMARKS])
+    return Shape(points, LANDMARKS, np.array([label in face.unseen for label in LANDMARKS]))
+
+
+def standard_landmarks(given: Mapping[str, Floats]) -> dict[str, Floats]:
+    """Those of the user's landmarks that the face finder knows."""
+    return {label: point for label, point in given.items() if label in LANDMARKS}
+
+
+def table_points(face: Face, shape: Shape, recipe: Recipe) -> Floats:
+    """A shape's points (k, 3) as a table of this recipe holds them, and as a model must be given them.
+
+    A named landmark that the scan does not show is NaN: the prior's guess is no measurement.
+    """
+    if recipe.size == "keep" and face.units is None:
+        raise Refusal(
+            "The scan's size fits none of mm, cm and m, so it cannot join shapes that keep size. "
+            "State its units, or remove size."
+        )
+    points = shape.points / (face.size if recipe.size == "remove" else 1.0)
+    return np.where(shape.estimated[:, None], np.nan, points) if recipe.method == "landmarks" else points
+
+
+def _template_for(recipe: Recipe, template: Template | None) -> Template:
+    if recipe.template != (template.layout if template else None):
+        raise Refusal(f"These shapes need the template that they were made with: {recipe.describe()}.")
+    return template or shipped_template()
+
+
+def _template_points(
+    mesh: Mesh, face: Face, named: Mapping[str, Floats], recipe: Recipe, template: Template
+) -> tuple[Floats, Bools]:
+    from craniofacial.landmarks.dense import dense_points
+    from craniofacial.landmarks.mask import mask_points
+    from craniofacial.landmarks.spline import spline_warp
+
+    scan = cleaned_head(mesh, face)
+    guides = [label for label in dict.fromkeys(PAPER_LANDMARKS + recipe.own_landmarks) if label in template.landmarks]
+    on_scan = np.array([named[label] for label in guides])
+    if recipe.method == "dense":
+        return dense_points(scan, template, on_scan, np.array([template.landmarks[label] for label in guides]))
+    vertices, carried = template.carried_to(face.fitted)
+    start = spline_warp(vertices, np.array([carried[label] for label in guides]), on_scan)
+    return mask_points(scan, template, start)

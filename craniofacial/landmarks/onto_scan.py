@@ -1,0 +1,75 @@
+"""Laying points on a scan, and telling where it has no surface for them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from craniofacial.arrays import Bools, Floats, Ints
+from craniofacial.errors import Refusal
+from craniofacial.face.cleaning import kept, touching
+from craniofacial.surface.closest import Locator
+from craniofacial.surface.depth import DepthMap
+from craniofacial.surface.mesh import Mesh
+from craniofacial.surface.normals import area_vectors, unit
+
+REACH = 25.0  # mm: surface farther than this from where it is expected is not that part of the face
+FRONT_SPACING = 2.0  # mm
+_OVERHANG = 0.5  # mm past the scan's edge
+_HIDDEN = 1.0  # mm behind what is seen from the front
+
+
+@dataclass(frozen=True, eq=False)
+class Matches:
+    """The closest point to each query (k, 3).
+
+    It is `weights` (k, 3) of the vertices `corners` (k, 3), on a triangle with these unit `normals`.
+    A query is not `covered` where it lies over a hole or past the scan's edge.
+    """
+
+    points: Floats
+    distances: Floats
+    corners: Ints
+    weights: Floats
+    normals: Floats
+    covered: Bools
+
+
+def part_near(mesh: Mesh, points: Floats) -> Mesh:
+    """The triangles that reach into a box around points (k, 3), with only their own vertices."""
+    inside = np.all((mesh.points > points.min(axis=0) - REACH) & (mesh.points < points.max(axis=0) + REACH), axis=1)
+    if not inside.any():
+        raise Refusal("The scan has no surface where the template lies.")
+    return kept(mesh, touching(mesh, inside))
+
+
+class Matcher:
+    """Closest points on the outside of a scan that is in the face frame and wound outward."""
+
+    def __init__(self, mesh: Mesh) -> None:
+        low, high = mesh.points.min(axis=0) // FRONT_SPACING, mesh.points.max(axis=0) // FRONT_SPACING
+        self.front = DepthMap.of(mesh, *(FRONT_SPACING * np.arange(low[i], high[i] + 2) for i in (0, 1)))
+        x, y, z = mesh.points.T
+        hidden = self.front.sample(x, y)[0] - z > _HIDDEN
+        normals = unit(area_vectors(mesh))
+        # The inner side of a shell, an eyelid or a lip runs close behind the skin and must not catch points.
+        outside = (normals[:, 2] > -0.5) | ~touching(mesh, hidden)
+        self._faces, self._normals = mesh.faces[outside], normals[outside]
+        self._locator = Locator(Mesh(mesh.points, self._faces))
+        self._on_edge = _edge_vertices(mesh)
+
+    def match(self, queries: Floats, candidates: int = 8) -> Matches:
+        closest = self._locator.closest(queries, candidates)
+        corners, normals = self._faces[closest.triangles], self._normals[closest.triangles]
+        along = np.einsum("ni,ni->n", closest.points - queries, normals)
+        at_edge = np.einsum("nc,nc->n", closest.weights, self._on_edge[corners]) > 0.999
+        beyond = at_edge & (closest.distances**2 - along**2 > _OVERHANG**2)
+        covered = ~beyond & (closest.distances < REACH)
+        return Matches(closest.points, closest.distances, corners, closest.weights, normals, covered)
+
+
+def _edge_vertices(mesh: Mesh) -> Bools:
+    """Around an inner vertex each neighbour is met twice, in either winding, and so cancels."""
+    neighbours = np.zeros(len(mesh.points), mesh.faces.dtype)
+    others = np.roll(mesh.faces, 1, axis=1) ^ np.roll(mesh.faces, 2, axis=1)
+    np.bitwise_xor.at(neighbours, mesh.faces.ravel(), others.ravel())
+    return np.asarray(neighbours != 0)
