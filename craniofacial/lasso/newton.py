@@ -123,10 +123,7 @@ class Subproblem:
         values = np.vecdot(axes, at.weights[groups])
         gradient = np.vecdot(axes, penalty.l1 * np.sign(axes) - pull[groups])
 
-        if penalty.size == 1:
-            design = self._flat[groups] * axes
-        else:
-            design = (axes[:, None, :] @ self.columns[groups])[:, 0]
+        design = self._flat[groups] * axes if penalty.size == 1 else (axes[:, None, :] @ self.columns[groups])[:, 0]
         total_curvature = slope.curvatures.sum()
         centre = design @ slope.curvatures / total_curvature
         design -= centre[:, None]

@@ -1,0 +1,98 @@
+"""What the solver is given: every head's columns, by a rule that is learnt from the training heads alone."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from craniofacial.analysis.covariates import Adjustment
+from craniofacial.analysis.frame import Frame
+from craniofacial.analysis.settings import Settings
+from craniofacial.arrays import Floats, Ints
+from craniofacial.lasso.penalty import Penalty
+
+LASSO = Penalty(1.0, 0.0, 1)
+_ROUNDING = 1e-12  # a component with less than this share of the first one's variance is rounding error
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Columns (heads, columns) and their kind of penalty. `axes` (coordinates, columns) are those of components."""
+
+    columns: Floats
+    penalty: Penalty
+    axes: Floats | None = None
+
+    def on_points(self, weights: Floats) -> Floats:
+        """Weights (rows, columns) as the weights (rows, points, 3) that give the same scores."""
+        return (weights if self.axes is None else weights @ self.axes.T).reshape(len(weights), -1, 3)
+
+
+Source = Callable[[Ints], list[Features]]  # training rows -> the features to choose among
+
+
+@dataclass(frozen=True, eq=False)
+class ShapeSource:
+    """Points, their components, or both, after alignment, scaling and adjustment for covariates."""
+
+    points: Floats
+    covariates: Floats
+    align: bool
+    settings: Settings
+
+    def __call__(self, rows: Ints) -> list[Features]:
+        placed = self.frame(rows).place(self.points).reshape(len(self.points), -1)
+        return self.features(Adjustment.learn(self.covariates, rows).residuals(placed), rows)
+
+    def frame(self, rows: Ints) -> Frame:
+        return Frame.learn(self.points[rows], align=self.align, size=self.settings.size)
+
+    def features(self, residuals: Floats, rows: Ints) -> list[Features]:
+        choices = []
+        if self.settings.pca is not True:
+            choices.append(Features(residuals, Penalty.of(self.settings.l1_ratio, 1 - self.settings.l1_ratio, 3)))
+        if self.settings.pca is not False:
+            axes = principal_axes(residuals[rows])
+            choices.append(Features(residuals @ axes, LASSO, axes))
+        return choices
+
+
+@dataclass(frozen=True, eq=False)
+class GramSource:
+    """The components of vectors that are known only by their inner products (heads, heads)."""
+
+    gram: Floats
+    covariates: Floats
+
+    def __call__(self, rows: Ints) -> list[Features]:
+        adjustment = Adjustment.learn(self.covariates, rows)
+        products = adjustment.residuals(adjustment.residuals(self.gram).T)[:, rows]
+        values, vectors = _spectrum(products[rows])
+        return [Features(products @ (vectors / np.sqrt(values)), LASSO)]
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnSource:
+    """A few plain columns (heads, columns), such as size alone, each scaled to unit spread."""
+
+    columns: Floats
+
+    def __call__(self, rows: Ints) -> list[Features]:
+        centre, spread = self.columns[rows].mean(axis=0), self.columns[rows].std(axis=0)
+        return [Features((self.columns - centre) / np.where(spread > 1e-9 * np.abs(centre), spread, np.inf), LASSO)]
+
+
+def principal_axes(centred: Floats) -> Floats:
+    """All principal axes (columns, components) of centred rows, largest first."""
+    if len(centred) > centred.shape[1]:
+        return _spectrum(centred.T @ centred)[1]
+    values, vectors = _spectrum(centred @ centred.T)
+    return centred.T @ (vectors / np.sqrt(values))
+
+
+def _spectrum(products: Floats) -> tuple[Floats, Floats]:
+    values, vectors = np.linalg.eigh(products)
+    kept = np.flatnonzero(values > _ROUNDING * values[-1])[::-1]
+    if not len(kept):
+        return np.ones(1), np.zeros((len(products), 1))
+    return values[kept], vectors[:, kept]

@@ -1,0 +1,46 @@
+"""The common frame in which shapes are compared: learnt from some heads, applied to any."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from craniofacial.analysis.cohort import Cohort
+from craniofacial.arrays import Floats
+from craniofacial.errors import Refusal
+from craniofacial.landmarks.procrustes import align_to, centroid_sizes, generalised_procrustes
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """Shapes are turned and shifted onto `target` (points, 3), and scaled to the centroid `size`; None skips either.
+
+    That size is the cohort's mean, so that coordinates stay in millimetres when size is removed.
+    """
+
+    target: Floats | None
+    size: float | None
+
+    @classmethod
+    def learn(cls, points: Floats, *, align: bool, size: str) -> "Frame":
+        common = float(centroid_sizes(points).mean()) if size == "remove" else None
+        if not align:
+            return cls(None, common)
+        return cls(generalised_procrustes(points, scale=common is not None).mean * (common or 1.0), common)
+
+    def place(self, points: Floats) -> Floats:
+        """Shapes (heads, points, 3) in this frame."""
+        if self.target is not None:
+            aligned = align_to(points, self.target, scale=self.size is not None)
+            return aligned if self.size is None else aligned * self.size
+        if self.size is None:
+            return points
+        if not (sizes := centroid_sizes(points)).all():
+            raise Refusal(f"All points of shape {np.argmin(sizes) + 1} lie in one place.")
+        return (points - points.mean(axis=1, keepdims=True)) * (self.size / sizes)[:, None, None]
+
+
+def needs_aligning(cohort: Cohort, align: str) -> bool:
+    """What the setting `align` means for this cohort."""
+    if align != "auto":
+        return align == "procrustes"
+    return cohort.recipe is None or cohort.recipe.method != "grid"
