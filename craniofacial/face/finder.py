@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, pairwise
 
 import numpy as np
 
@@ -115,7 +115,7 @@ def _starts(sampler: Sampler, units: str | None, nose: Floats | None) -> Iterato
         cloud = sampler.sample(SPACING / 2 / factor).thinned(SPACING / factor)
         cloud = Cloud(cloud.points * factor, cloud.normals, SPACING)
         tips = cloud.points[bumps(cloud)] if nose is None else nose[None] * factor
-        for first, last in zip(batches, batches[1:], strict=False):
+        for first, last in pairwise(batches):
             for pose in islice(propose(cloud, tips[first:last]), 2):
                 yield pose @ affine(factor * np.eye(3))
 
