@@ -10,11 +10,13 @@ PARTS = ("eyes", "nose", "mouth", "ears")  # the brows go with the eyes
 
 @dataclass(frozen=True)
 class Settings:
-    """The method, the `PARTS` to leave in place, and whether the chin and jaw line go too."""
+    """The method, the `PARTS` to leave in place, whether the chin and jaw line go too, and whether `minimal`
+    leaves a patch of skin at the nasion."""
 
     method: str = "minimal"
     keep: frozenset[str] = frozenset()
     jaw: bool = False
+    nasion: bool = True
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:

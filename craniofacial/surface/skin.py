@@ -1,19 +1,26 @@
 """The outer skin of a head volume, open where the field of view ends."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy import ndimage
 
-from craniofacial.arrays import Bools, Floats
+from craniofacial.arrays import Bools, Floats, Ints
 from craniofacial.errors import Refusal
-from craniofacial.surface.mesh import Mesh
+from craniofacial.surface.align import affine
+from craniofacial.surface.mesh import Mesh, transform_points
 from craniofacial.surface.morphology import largest_piece, open_to_the_edge, shrink, spread
-from craniofacial.surface.tissue import Tissue, find_tissue
+from craniofacial.surface.normals import vertex_normals
+from craniofacial.surface.sampling import Cloud
+from craniofacial.surface.tissue import Tissue, block_means, find_tissue, values_at
 from craniofacial.surface.volume import Volume
 
-_FAINTEST_SKIN = 0.1  # of typical tissue
-_EDGE = 0.35  # the skin lies where the signal reaches this share of the brightest nearby
+_FAINTEST_SKIN = 0.06  # of typical tissue
+_MURK = 2.5  # noise peaks at about this many times its mean
+_EDGE = 0.4  # the skin lies where the signal reaches this share of the brightest nearby
 _SEAL = 2  # voxels; openings up to twice this, such as nostrils and ear canals, are closed
+_TABLE_STEP, _TABLE_MARGIN = 3.0, 12.0  # mm
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +30,36 @@ class Skin:
     tissue: Tissue
     solid: Bools
     mesh: Mesh
+
+    @cached_property
+    def cloud(self) -> Cloud:
+        """The vertices with their outward normals."""
+        return Cloud(self.mesh.points, vertex_normals(self.mesh), float(self.tissue.image.spacing.mean()))
+
+    def depth(self, points: Floats) -> Floats:
+        """Millimetres from RAS points (..., 3) to the skin in view, to a fraction of a voxel; negative in the air."""
+        nearest = self.nearest(points)
+        gaps = self.mesh.points.take(nearest, axis=0) - points
+        along = np.abs(np.einsum("...i,...i", gaps, self.cloud.normals.take(nearest, axis=0)))
+        distances = np.maximum(along, np.sqrt(np.einsum("...i,...i", gaps, gaps)) - _TABLE_STEP / 2)
+        inside = values_at(Volume(self.solid.view(np.uint8), self.tissue.image.affine), points) > 0.5
+        return np.where(inside, distances, -distances)
+
+    def nearest(self, points: Floats) -> Ints:
+        """For RAS points (..., 3), a vertex that is the closest to within about a voxel."""
+        to_cells, table = self._nearest_table
+        cells = np.moveaxis(transform_points(to_cells, points), -1, 0).astype(np.intp)
+        return table.ravel().take(np.ravel_multi_index(tuple(cells), table.shape, mode="clip"))
+
+    @cached_property
+    def _nearest_table(self) -> tuple[Floats, Ints]:
+        low = self.mesh.points.min(axis=0) - _TABLE_MARGIN
+        to_cells = affine(np.eye(3) / _TABLE_STEP, -low / _TABLE_STEP)
+        cells = transform_points(to_cells, self.mesh.points).astype(np.intp)
+        owner = np.full(cells.max(axis=0) + int(_TABLE_MARGIN / _TABLE_STEP), -1, np.int32)
+        owner[tuple(cells.T)] = np.arange(len(cells))
+        closest = ndimage.distance_transform_edt(owner < 0, return_distances=False, return_indices=True)
+        return to_cells, owner[tuple(closest)]
 
 
 def skin_surface(volume: Volume) -> Mesh:
@@ -34,29 +71,59 @@ def find_skin(volume: Volume) -> Skin:
     """The head without its cavities, and without ghosts, noise and loose objects around it."""
     tissue = find_tissue(volume)
     values = tissue.image.voxels
-    faintest = min(max(_FAINTEST_SKIN, tissue.noise), 0.45)
-    threshold = np.clip(_EDGE * spread(values, 2), faintest, 0.5)
-    excess = values - threshold
-    solid = _solid(excess > 0)
+    if tissue.is_ct:
+        excess = values - np.float32(0.5)
+        solid = _solid(_trunk(excess > 0, 1, 10))
+    else:
+        excess = values - _local_threshold(tissue)
+        solid = _solid(excess > 0)
     mesh = _surface_net(solid, excess)
     if len(mesh.faces) < 500:
         raise Refusal("The volume shows no surface between air and a head.")
     return Skin(tissue, solid, mesh.transformed(tissue.image.affine))
 
 
+def _local_threshold(tissue: Tissue) -> Floats:
+    """A threshold that follows a coil's bias down to faint skin, and rises where the air is noisy."""
+    values = tissue.image.voxels
+    blocks = block_means(values, (2, 2, 2))
+    murk = -spread(-ndimage.uniform_filter(blocks, 3), 5)  # the darkest neighbourhood within about 2 cm
+    faintest = np.clip(tissue.noise + _MURK * murk, _FAINTEST_SKIN, 0.45)
+    threshold = np.clip(_EDGE * spread(blocks, 2), faintest, 0.5)
+    for axis, length in enumerate(values.shape):
+        threshold = threshold.take(np.arange(length) // 2, axis, mode="clip")
+    return threshold
+
+
 def _solid(signal: Bools) -> Bools:
     """The largest body in a mask, filled."""
-    sealed = spread(_without_specks(signal), _SEAL)
+    signal_proper = _without_specks(signal)
+    sealed = spread(signal_proper, _SEAL)
     for axis in range(3):  # where the field of view cuts the head, its cavities are not the outside
         for end in (0, -1):
             side = (slice(None),) * axis + (end,)
             sealed[side] = ~open_to_the_edge(~sealed[side])
-    outside = spread(open_to_the_edge(~sealed), _SEAL)
+    outside = spread(open_to_the_edge(~sealed & ~_walled_in(signal_proper)), _SEAL)
     for _ in range(2):  # back into the creases that sealing bridged
         outside = spread(outside) & ~signal
-    body = ~outside
-    trunk = largest_piece(shrink(body))
-    for _ in range(5):  # ears and the nose's tip are thin; a head rest that touches is left behind
+    return _trunk(~outside, 1, 4)
+
+
+def _walled_in(mask: Bools) -> Bools:
+    """The voxels that have some of the mask on both sides along every axis."""
+    walled = np.ones_like(mask)
+    for axis in range(3):
+        along, result = np.moveaxis(mask, axis, 0), np.moveaxis(walled, axis, 0)
+        position = np.arange(len(along), dtype=np.int16)[:, None, None]
+        result &= position < (along * position).max(axis=0)
+        result &= position[::-1] < (along * position[::-1]).max(axis=0)
+    return walled
+
+
+def _trunk(body: Bools, thickness: int, reach: int) -> Bools:
+    """The largest thick piece, and what is thin within `reach` voxels of it: ears, but not a head rest."""
+    trunk = largest_piece(shrink(body, thickness))
+    for _ in range(thickness + reach):
         trunk = spread(trunk) & body
     return trunk
 

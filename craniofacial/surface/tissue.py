@@ -1,5 +1,6 @@
 """A scan of any modality on a grid of about 2 mm, scaled so that air is 0 and soft tissue 1."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,7 @@ from craniofacial.surface.volume import Volume
 WORKING_STEP = 2.0  # mm
 _LARGEST_FIELD = 2500.0  # mm along an axis; a whole-body scan is shorter
 _MOST_WORKING_VOXELS = 120_000_000
+_MOST_INTERPOLATED_VOXELS = 8_000_000
 _BELOW_CT_AIR = -1100  # scanners pad the corners of a CT with a value below this
 
 
@@ -35,6 +37,11 @@ class Tissue:
     image: Volume
     noise: float
     air: float
+
+    @property
+    def is_ct(self) -> bool:
+        """Whether the values are Hounsfield units, which have no bias and show the scalp as plainly as the brain."""
+        return _BELOW_CT_AIR < self.air < -900
 
 
 def find_tissue(volume: Volume) -> Tissue:
@@ -102,28 +109,30 @@ def resampled(volume: Volume, step: float) -> Volume:
     if abs(voxels.strides[0]) < abs(voxels.strides[2]):
         voxels, affine = voxels.T, affine[:, [2, 1, 0, 3]]
     spacing = np.linalg.norm(affine[:3, :3], axis=0)
+    counts = np.clip(step / spacing + 0.6, 1, np.array(voxels.shape) // 2).astype(int)
+    voxels = block_means(voxels, counts)
+    affine[:, 3] += affine[:, :3] @ (counts - 1) / 2
+    affine[:, :3] *= counts
     for axis in range(3):
-        if (count := min(int(step / spacing[axis] + 0.6), voxels.shape[axis] // 2)) > 1:
-            voxels = _averaged(voxels, axis, count)
-            affine[:, 3] += affine[:, axis] * (count - 1) / 2
-            affine[:, axis] *= count
-    voxels = voxels.astype(np.float32, order="C")
-    for axis in range(3):
-        if (count := int(spacing[axis] / step + 0.6)) > 1:
+        if (count := int(spacing[axis] / step + 0.6)) > 1 and voxels.size * count < _MOST_INTERPOLATED_VOXELS:
             voxels = _interpolated(voxels, axis, count)
             affine[:, axis] /= count
     return Volume(voxels, affine)
 
 
-def _averaged(voxels: NDArray[Any], axis: int, count: int) -> Floats:
-    end = voxels.shape[axis] // count * count
-    first, *others = (voxels[(slice(None),) * axis + (slice(start, end, count),)] for start in range(count))
-    total = first.astype(np.float32)
-    with np.errstate(invalid="ignore", over="ignore"):
-        for other in others:
-            total += other
-    total /= count
-    return total
+def block_means(voxels: NDArray[Any], counts: Iterable[int]) -> Floats:
+    """A new float32 array of the means of whole blocks with these counts of voxels along each axis."""
+    size = 1
+    for axis, count in enumerate(counts):
+        end = voxels.shape[axis] // count * count
+        first, *others = (voxels[(slice(None),) * axis + (slice(start, end, count),)] for start in range(count))
+        with np.errstate(invalid="ignore", over="ignore"):
+            voxels = first.astype(np.float32, order="C")
+            for other in others:
+                voxels += other
+        size *= count
+    voxels /= size
+    return voxels
 
 
 def _interpolated(voxels: Floats, axis: int, count: int) -> Floats:
@@ -146,3 +155,10 @@ def room_in_view(volume: Volume, points: Floats) -> Floats:
     indices = transform_points(np.linalg.inv(volume.affine), points)
     room = np.minimum(indices, np.subtract(volume.voxels.shape, 1) - indices) * volume.spacing
     return np.minimum(np.minimum(room[..., 0], room[..., 1]), room[..., 2])
+
+
+def nearest_values(volume: Volume, points: Floats) -> NDArray[Any]:
+    """The values of the voxels that hold RAS points (..., 3); zero outside the volume."""
+    indices = np.rint(transform_points(np.linalg.inv(volume.affine), points)).astype(np.intp)
+    clipped = np.clip(indices, 0, np.subtract(volume.voxels.shape, 1))
+    return np.where((indices == clipped).all(axis=-1), volume.voxels[tuple(np.moveaxis(clipped, -1, 0))], 0)

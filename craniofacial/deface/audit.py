@@ -1,0 +1,31 @@
+"""Whether a volume still shows a face, or part of one."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from craniofacial.face.in_volume import PRESENT, look_for_face
+from craniofacial.surface.skin import find_skin
+from craniofacial.surface.volume import Volume
+
+
+@dataclass(frozen=True)
+class Audit:
+    """Only the verdict "none" clears a volume. `parts` are those seen; `quality` is the best fit's, from 0 to 1."""
+
+    verdict: Literal["face", "partial", "unsure", "none"]
+    parts: tuple[str, ...]
+    quality: float
+    reason: str
+
+
+def audit(volume: Volume, *, oriented: bool = True) -> Audit:
+    """Search the volume for a face in any orientation; a `Refusal` if it is no scan that could be searched."""
+    sighting = look_for_face(find_skin(volume), {}, oriented=oriented)
+    quality = sighting.quality
+    if not sighting.may_be_face:
+        return Audit("none", (), quality, "No face was found.")
+    if not sighting.is_face:
+        return Audit("unsure", (), quality, "Something like a face was found, but it fits too poorly to be sure.")
+    parts = tuple(name for name, likeness in sighting.likeness.items() if likeness >= PRESENT / 2)
+    whole = {"right eye", "left eye", "nose", "mouth"} <= set(parts)
+    return Audit("face" if whole else "partial", parts, quality, f"It shows: {', '.join(parts)}.")

@@ -1,0 +1,149 @@
+"""The brain guard: all of the head that lies above the skull base and under the scalp.
+
+It is no brain mask. It takes in the skull, the backs of the orbits and some muscle, so that it needs to
+recognise no tissue and is the same in every modality.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from craniofacial.arrays import Bools, Floats
+from craniofacial.deface.cut import SHEET_STEP
+from craniofacial.face.head_fit import HeadFit
+from craniofacial.face.prior import load_prior
+from craniofacial.surface.depth import DepthMap, depth_map
+from craniofacial.surface.mesh import Mesh, transform_points
+from craniofacial.surface.tissue import values_at
+
+# Heights and depths are from the sellion, in millimetres of a mean adult's face.
+_FLOOR_Z, _FLOOR_Y = (-92, -78, -60, -46, -30, -18, -6), (-100, -50, -44, -36, -18, -6, 4)
+# Towards the orbits the brain retreats from the skin, so the guard may begin deeper.
+_ORBIT_Y = (-12, -2, 6, 14, 20)
+_ORBIT_INFANT, _ORBIT_ADULT = (6.0, 5.0, 3.0, 0.5, 0.0), (10.0, 8.0, 5.0, 1.5, 0.0)
+_COVER_INFANT, _COVER_ADULT = 1.2, 4.5  # mm of the forehead that may be cut
+_SHARE_OF_SCALP = 0.72  # blur makes a scalp look thicker than it is
+_NO_SKULL_SEEN = -1.0  # the surface may be the brain's own
+_CORE = 20.0  # mm under the skin: the radius of a ball that fits in no ear or nose, and all round the brain
+_CORE_STEP = 4.0
+
+
+@dataclass(frozen=True, eq=False)
+class Guard:
+    """`cover` is the millimetres under the forehead's skin at which the guard begins."""
+
+    head: HeadFit
+    cover: float
+    maturity: float
+
+    @classmethod
+    def of(cls, head: HeadFit) -> "Guard":
+        stature = head.size * (1 - 0.12 * max(head.infancy, 0))
+        maturity = float(np.clip((stature - 0.75) / 0.22, 0, 1)) ** 1.5
+        by_age = _COVER_INFANT + maturity * (_COVER_ADULT - _COVER_INFANT)
+        seen = [] if head.skin.tissue.is_ct else [_cover_seen(profile) for profile in _forehead_profiles(head)]
+        return cls(head, min([by_age, *seen]), maturity)
+
+    @property
+    def skull_seen(self) -> bool:
+        return self.cover > 0
+
+    def inside(self, points: Floats) -> Floats:
+        """About how many millimetres points (..., 3) of the face frame lie inside the guard; negative outside."""
+        above = self._above_floor(points)
+        near = above > -2 * SHEET_STEP
+        chosen = points[near]
+        above[near] = np.minimum(above[near], self.head.skin.depth(self.head.to_ras(chosen)) - self._cover_at(chosen))
+        return above
+
+    def front_limit(self, xs: Floats, ys: Floats, deepest: float) -> Floats:
+        """The guard's largest z over each (y, x) of the face frame, looking no deeper than `deepest`."""
+        zs = np.arange(self.head.landmarks["g"][2] + 24, deepest - 2 * SHEET_STEP, -SHEET_STEP)
+        limit = _first_crossing(self.inside(_columns(xs, ys, zs)), zs)
+
+        x, y = np.meshgrid(xs, ys)  # other scans of the visit may show what this one leaves out
+        model = np.stack([x, y, self.head.model_front.sample(x, y)[0]], axis=-1)
+        unseen = self.head.room(model) < 0
+        model[..., 2] -= self._cover_at(model) - 1
+        return np.where(unseen & (self._above_floor(model) > 0), np.maximum(limit, model[..., 2]), limit)
+
+    def rounded_limit(self, frame: Floats, xs: Floats, ys: Floats, near: float, far: float, cover: float) -> Floats:
+        """The largest z over each (y, x) that lies `cover` under the head rounded off, without ears or a wrapped nose.
+
+        `frame` comes from the face frame; the search runs from `near`, well inside the head, to `far`.
+        """
+        us, vs = (np.arange(axis[0] - _CORE, axis[-1] + _CORE, _CORE_STEP) for axis in (xs, ys))
+        zs = np.arange(far, near, -_CORE_STEP)
+        points = transform_points(np.linalg.inv(frame), _columns(us, vs, zs))
+        model = depth_map(Mesh(self.head.vertices, load_prior().faces).transformed(frame), us, vs)
+        model = ndimage.grey_opening(np.nan_to_num(model, nan=near), 11, mode="nearest")
+        expected = np.minimum(0.7 * (model[..., None] - zs), _CORE + 1)
+        depths = np.where(self.head.room(points) > 0, self.head.skin.depth(self.head.to_ras(points)), expected)
+        if depths.max() <= _CORE:
+            return np.full((len(ys), len(xs)), near)
+        gaps, nearest = ndimage.distance_transform_edt(depths <= _CORE, _CORE_STEP, return_indices=True)
+        limit = np.maximum(_first_crossing(depths[tuple(nearest)] - gaps - cover, zs), near)
+        return DepthMap(limit, us, vs).sample(*np.meshgrid(xs, ys))[0]
+
+    def holds(self, points: Floats) -> Bools:
+        """Which points (n, 3) of the face frame are clearly inside the guard, by a test apart from the limits."""
+        behind_the_face = points[:, 2] < self.head.landmarks["se"][2] - 60 * self.head.size
+        return self.inside(points) > np.where(behind_the_face, 10.0, 1.5)  # an ear is thicker than the cover
+
+    def _from_sellion(self, points: Floats) -> tuple[Floats, Floats]:
+        _, y, z = self.head.landmarks["se"]
+        return (points[..., 1] - y) / self.head.size, (points[..., 2] - z) / self.head.size
+
+    def _above_floor(self, points: Floats) -> Floats:
+        y, z = self._from_sellion(points)
+        return np.asarray(0.7 * (y - np.interp(z, _FLOOR_Z, _FLOOR_Y)))
+
+    def _cover_at(self, points: Floats) -> Floats:
+        y, z = self._from_sellion(points)
+        extra = np.add(np.multiply(_ORBIT_INFANT, 1 - self.maturity), np.multiply(_ORBIT_ADULT, self.maturity))
+        return np.asarray(self.cover + np.interp(y, _ORBIT_Y, extra) * np.interp(z, (-60, -42), (0, 1)))
+
+
+_PROFILE = np.arange(0, 13.1, 0.5)  # mm under the skin
+
+
+def _forehead_profiles(head: HeadFit) -> list[Floats]:
+    """The median signal under the skin, for the right, middle and left of the forehead where they are in view."""
+    x, y, z = ((head.surface.points - head.landmarks["se"]) / head.size).T
+    cloud = head.skin.cloud
+    forehead = (y > 18) & (y < 42) & (z > -50) & (cloud.normals @ head.pose[2, :3] > 0.3)
+    profiles = []
+    for middle in (-32, 0, 32):
+        here = forehead & (np.abs(x - middle) < 16)
+        values = values_at(
+            head.skin.tissue.image, cloud.points[here, None] - _PROFILE[:, None] * cloud.normals[here, None]
+        )
+        if len(values := values[np.isfinite(values).all(axis=1)]) > 20:
+            profiles.append(np.median(values, axis=0))
+    return profiles
+
+
+def _cover_seen(profile: Floats) -> float:
+    """How deep a profile shows the scalp to be: a layer of signal that ends at dark bone."""
+    peak = int(np.argmax(profile[_PROFILE <= 6]))
+    trough = profile[peak:].min()
+    if trough < 0.87 * profile[peak]:
+        edge = _PROFILE[peak + np.argmax(profile[peak:] < (profile[peak] + trough) / 2)]
+        if edge <= 9.5:
+            return _SHARE_OF_SCALP * float(edge)
+    return _NO_SKULL_SEEN
+
+
+def _columns(xs: Floats, ys: Floats, zs: Floats) -> Floats:
+    """Points (len(ys), len(xs), len(zs), 3)."""
+    return np.stack(np.meshgrid(xs, ys, zs), axis=-1)
+
+
+def _first_crossing(values: Floats, zs: Floats) -> Floats:
+    """The z at which the values along the last axis first turn positive; minus infinity where they never do."""
+    after = np.argmax(values > 0, axis=-1)
+    before = np.maximum(after - 1, 0)
+    high, low = (np.take_along_axis(values, index[..., None], -1)[..., 0] for index in (after, before))
+    share = np.clip(high / np.maximum(high - low, 1e-6), 0, 1)
+    return np.where(high > 0, zs[after] + share * (zs[before] - zs[after]), -np.inf)

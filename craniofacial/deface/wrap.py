@@ -1,0 +1,43 @@
+"""A nose that the scanner wrapped around, or a ghost of the face, behind the head."""
+
+import numpy as np
+from scipy import ndimage
+
+from craniofacial.deface.cut import SHEET_STEP, Sheet
+from craniofacial.deface.guard import Guard
+from craniofacial.surface.align import affine
+from craniofacial.surface.mesh import transform_points
+from craniofacial.surface.normals import unit
+from craniofacial.surface.tissue import values_at
+
+_CLEAR_OF_THE_SCALP = 5.0  # mm
+_LEAST_SIGNAL = 100.0  # cubic millimetres
+_STEP = 4.0  # mm between samples along a line of sight
+
+
+def rear_sheet(guard: Guard) -> Sheet | None:
+    """A sheet just off the back of the head, if there is signal behind it in line with the face."""
+    head = guard.head
+    tissue = head.skin.tissue
+    if tissue.is_ct:
+        return None
+    axes = unit((head.pose @ tissue.image.affine)[:3, :3].T)  # signal wraps along the voxels' axes
+    back = axes[np.abs(axes[:, 2]).argmax()]
+    back = -np.sign(back[2]) * back
+    across = unit(np.cross([0, 1, 0], back))
+    linear = np.array([across, np.cross(back, across), back])
+    frame = affine(linear, -linear @ head.landmarks["prn"])
+
+    xs, ys = (np.arange(-reach * head.size, reach * head.size, SHEET_STEP) for reach in (46, 70))
+    x, y = np.meshgrid(xs, ys)
+    outline = 44 * head.size * (1 - np.hypot(x / (44 * head.size), y / (68 * head.size)))
+    zs = np.arange(130 * head.size, 300 * head.size, _STEP)
+    heights = guard.rounded_limit(frame, xs, ys, zs[0], zs[-1], -_CLEAR_OF_THE_SCALP)
+    outline[ndimage.minimum_filter(heights, 5) < zs[0] + 20] = -1  # these lines of sight pass the head by
+
+    behind = (outline[::2, ::2, None] > 0) & (zs > heights[::2, ::2, None] + 1)
+    points = np.stack(np.meshgrid(xs[::2], ys[::2], zs), axis=-1)[behind]
+    signal = values_at(tissue.image, head.to_ras(transform_points(np.linalg.inv(frame), points)))
+    if np.count_nonzero(signal > max(0.12, 2 * tissue.noise)) * _STEP * (2 * SHEET_STEP) ** 2 < _LEAST_SIGNAL:
+        return None
+    return Sheet(frame @ head.pose, xs, ys, heights, outline)

@@ -1,0 +1,90 @@
+"""The prior's whole head fitted to a volume's skin."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from craniofacial.arrays import Floats
+from craniofacial.face.fit import INFANCY_SPREAD, Fit, Patch, Step, fields, refine
+from craniofacial.face.head_search import SEARCH_INFANCY
+from craniofacial.face.prior import INFANT_SIZE, landmarks_of, load_prior
+from craniofacial.surface.align import affine, scale_of
+from craniofacial.surface.depth import DepthMap
+from craniofacial.surface.mesh import Mesh, transform_points
+from craniofacial.surface.skin import Skin
+from craniofacial.surface.tissue import room_in_view
+
+_FIRST = (Step(1, 4, 30), Step(12, 4, 50), Step(20, 4, 30), Step(30, 3, 20), Step(45, 3, 10))
+_THEN = (Step(45, 2.5, 10), Step(60, 2, 6), Step(60, 2, 4), *[Step(79, 1.5, 4)] * 3)
+_PIXEL = 1.5  # mm
+
+
+@dataclass(frozen=True, eq=False)
+class HeadFit:
+    """A skin, the rigid `pose` from RAS to the face frame, and the fitted prior's `vertices` in that frame.
+
+    `given` are the landmarks, in RAS, that a user placed.
+    """
+
+    skin: Skin
+    pose: Floats
+    vertices: Floats
+    size: float
+    infancy: float
+    given: Mapping[str, Floats]
+
+    @cached_property
+    def landmarks(self) -> dict[str, Floats]:
+        return landmarks_of(self.vertices) | {name: self.from_ras(point) for name, point in self.given.items()}
+
+    @cached_property
+    def surface(self) -> Mesh:
+        """The skin in the face frame."""
+        return self.skin.mesh.transformed(self.pose)
+
+    @cached_property
+    def front(self) -> DepthMap:
+        """The skin seen from the front, without the back of the head that shows through a cut-off nose."""
+        xs, ys = (np.arange(low * self.size, high * self.size, _PIXEL) for low, high in ((-90, 90), (-150, 65)))
+        near = self.surface.points[:, 2] > -75 * self.size
+        return DepthMap.of(Mesh(self.surface.points, self.surface.faces[near[self.surface.faces[:, 0]]]), xs, ys)
+
+    @cached_property
+    def model_front(self) -> DepthMap:
+        """The fitted prior on the lattice of `front`."""
+        faces = load_prior().faces
+        near = self.vertices[faces[:, 0], 2] > -90 * self.size
+        return DepthMap.of(Mesh(self.vertices, faces[near]), self.front.xs, self.front.ys)
+
+    def to_ras(self, points: Floats) -> Floats:
+        return transform_points(np.linalg.inv(self.pose), points)
+
+    def from_ras(self, points: Floats) -> Floats:
+        return transform_points(self.pose, points)
+
+    def room(self, points: Floats) -> Floats:
+        """Millimetres from points (..., 3) of the face frame to the edge of the field of view; negative outside."""
+        return room_in_view(self.skin.tissue.image, self.to_ras(points))
+
+
+def fit_head(skin: Skin, placement: Floats, given: Mapping[str, Floats], hints: Mapping[str, Floats]) -> HeadFit:
+    """Bend the prior onto the skin from a placement, through landmarks in RAS: `hints` at first, `given` always."""
+    shrinkage = 1 - SEARCH_INFANCY * (1 - INFANT_SIZE)
+    weights = np.zeros(len(fields()), np.float32)
+    weights[0] = SEARCH_INFANCY / INFANCY_SPREAD
+    start = Fit(np.linalg.inv(placement @ affine(shrinkage * np.eye(3))), weights)
+    fit = refine(skin.cloud, start, _patch(), _FIRST, {**hints, **given})
+    fit = refine(skin.cloud, fit, _patch(), _THEN, given)
+    size = 1 / scale_of(fit.pose)
+    return HeadFit(skin, affine(size * np.eye(3)) @ fit.pose, size * fit.vertices, size, fit.infancy, given)
+
+
+@cache
+def _patch() -> Patch:
+    """A third of the vertices of face, cheeks and vault."""
+    prior = load_prior()
+    _, y, z = prior.mean.T
+    rest = ~prior.face_region & ((y > 10) | ((z > -85) & (y > -80)))
+    return Patch(np.concatenate([np.flatnonzero(prior.face_region)[::3], np.flatnonzero(rest)[::3]]))

@@ -1,0 +1,177 @@
+"""Find the face in a head volume, from whatever part of it is in view."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from craniofacial.arrays import Floats
+from craniofacial.errors import Refusal
+from craniofacial.face.found import FACE_TO_RAS, LANDMARKS, Face
+from craniofacial.face.head_fit import HeadFit, fit_head
+from craniofacial.face.head_search import SEARCH_INFANCY, any_placements, upright_placements
+from craniofacial.face.presence import likeness_of_parts
+from craniofacial.face.prior import landmarks_of, load_prior
+from craniofacial.surface.align import affine, scale_of, similarity
+from craniofacial.surface.skin import Skin, find_skin
+from craniofacial.surface.volume import Volume
+
+PRESENT = 0.6  # the likeness from which a part counts as there
+_PLAIN = 0.72  # the likeness of a part that no other start would better
+_ALONE = 0.75  # what a single part needs to stand for a face
+_HINT_UPRIGHT, _HINT_TURNED = 0.33, 0.52  # from these qualities, a face cannot be ruled out
+_SIZES = (0.5, 1.35)  # from a preterm baby's face to the largest adult's
+_FAR_FROM_UPRIGHT = 50.0  # degrees
+_OFF_THE_SKIN = 12.0  # mm, for a point that a user gave
+
+
+class NoFace(Refusal):
+    """The volume shows no face."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """A fitted head, and the likeness of each part of its face that is in view."""
+
+    head: HeadFit
+    likeness: Mapping[str, float]
+
+    @classmethod
+    def of(cls, head: HeadFit) -> "Sighting":
+        return cls(head, likeness_of_parts(head) if _SIZES[0] < head.size < _SIZES[1] else {})
+
+    @property
+    def quality(self) -> float:
+        """The mean likeness of the two best parts; one very clear part counts for nearly as much."""
+        best, second, *_ = (*sorted(self.likeness.values(), reverse=True), 0.0, 0.0)
+        return max((best + second) / 2, best - (_ALONE - PRESENT))
+
+    @property
+    def turn(self) -> float:
+        """Degrees between the head's orientation and the upright one of its header."""
+        cosine = (np.trace((self.head.pose @ FACE_TO_RAS)[:3, :3]) - 1) / 2
+        return float(np.degrees(np.arccos(np.clip(cosine, -1, 1))))
+
+    @property
+    def is_face(self) -> bool:
+        return self.quality >= PRESENT
+
+    @property
+    def may_be_face(self) -> bool:
+        return self.quality >= (_HINT_UPRIGHT if self.turn < _FAR_FROM_UPRIGHT else _HINT_TURNED)
+
+
+def find_face_in_volume(volume: Volume, given: Mapping[str, Floats] | None = None, *, oriented: bool = True) -> Face:
+    """The face in a scan of any modality; its pose starts from RAS.
+
+    `given` landmarks, in RAS, override the found ones, and three or more also start the fit. Pass
+    `oriented=False` where the header's orientation means nothing.
+    """
+    return face_of(require_face(find_skin(volume), given, oriented=oriented))
+
+
+def require_face(skin: Skin, given: Mapping[str, Floats] | None = None, *, oriented: bool = True) -> Sighting:
+    """The face on a skin; `NoFace` if there is none, and a `Refusal` if that is unsure."""
+    given = _checked(skin, given or {})
+    sighting = look_for_face(skin, given, oriented=oriented)
+    if sighting.is_face or (len(given) >= 3 and sighting.may_be_face):
+        return sighting
+    if len(given) >= 3:
+        raise Refusal(f"The skin around the given points does not look like a face (fit {sighting.quality:.2f}).")
+    if sighting.may_be_face:
+        raise Refusal(
+            f"The fit of the face is unsure ({sighting.quality:.2f}, where {PRESENT} is needed). "
+            "Give three or more of its points, such as ex_r, ex_l and sn."
+        )
+    raise NoFace("No face was found in the volume.")
+
+
+def look_for_face(skin: Skin, given: Mapping[str, Floats], *, oriented: bool = True) -> Sighting:
+    """The most face-like fit, which may be no face at all."""
+    sightings = []
+    for placement in _placements(skin, given, oriented):
+        sightings.append(_best_from(skin, placement, given))
+        if sightings[-1].is_face and len(sightings[-1].likeness) > 1:
+            break
+    return max(sightings, key=lambda one: (one.may_be_face, one.quality))
+
+
+def _placements(skin: Skin, given: Mapping[str, Floats], oriented: bool) -> Iterator[Floats]:
+    """Starts for the fit, the likeliest first."""
+    if len(given) >= 3:
+        mean = landmarks_of(load_prior().head(infancy=SEARCH_INFANCY).points)
+        source = np.array([mean[name] for name in given])
+        if np.linalg.svd(source - source.mean(axis=0), compute_uv=False)[1] > 10:  # not all in a line
+            placement = similarity(source, np.array(list(given.values())))
+            if not _SIZES[0] < scale_of(placement) < _SIZES[1]:
+                raise Refusal("The given points lie too close together or too far apart to be those of a face.")
+            yield placement
+            return
+    if oriented:
+        yield from upright_placements(skin, 3)
+    yield from any_placements(skin, 3 if oriented else 6)
+
+
+def _best_from(skin: Skin, placement: Floats, given: Mapping[str, Floats]) -> Sighting:
+    """The fit from one start; if it shows a face with a doubtful part, also from the nose's tip and from nearby."""
+    first = Sighting.of(fit_head(skin, placement, given, {}))
+    upper_face = [value for name, value in first.likeness.items() if name != "mouth"]
+    if first.quality < _HINT_UPRIGHT or min(upper_face, default=1) > _PLAIN:
+        return first
+    others = [fit_head(skin, placement @ affine(np.eye(3), np.array([0, -8.0, 0])), given, {})]
+    if (tip := _nose_tip(first.head)) is not None:
+        others.append(fit_head(skin, placement, given, {"prn": tip}))
+    return max([first, *map(Sighting.of, others)], key=lambda one: sum(one.likeness.values()))
+
+
+def _nose_tip(head: HeadFit) -> Floats | None:
+    """The point of the midline, in RAS, that stands furthest out from the skin to both sides of it and below it."""
+    y = head.landmarks["se"][1] - np.arange(15, 55) * head.size
+    x = np.zeros_like(y)
+    middle = head.front.sample(x, y)[0]
+    around = sum(
+        head.front.sample(x + dx * head.size, y + dy * head.size)[0] for dx, dy in ((20, 0), (-20, 0), (0, -12))
+    )
+    if np.isnan(relief := 3 * middle - around).all():
+        return None
+    tip = np.nanargmax(relief)
+    return head.to_ras(np.array([0, y[tip], middle[tip]]))
+
+
+def _checked(skin: Skin, given: Mapping[str, Floats]) -> dict[str, Floats]:
+    points = {name: np.asarray(point, float) for name, point in given.items()}
+    for name, point in points.items():
+        if name not in LANDMARKS:
+            raise Refusal(f"There is no landmark '{name}'; choose from {' '.join(LANDMARKS)}.")
+        if point.shape != (3,) or not np.isfinite(point).all():
+            raise Refusal(f"The point given for '{name}' is not three numbers.")
+        if (gap := skin.cloud.tree.query(point)[0]) > _OFF_THE_SKIN:
+            raise Refusal(f"The point given for '{name}' lies {gap:.0f} mm from the skin; is it in RAS millimetres?")
+    return points
+
+
+def face_of(sighting: Sighting) -> Face:
+    """The sighting as a `Face`, with each landmark moved onto the skin where there is skin."""
+    head = sighting.head
+    fitted = head.to_ras(np.array(list(head.landmarks.values())))
+    cloud = head.skin.cloud
+    gaps, nearest = cloud.tree.query(fitted)
+    normals = cloud.normals[nearest]
+    seen = (gaps < 6) & (head.room(head.vertices[: len(fitted)]) > 0)
+    on_skin = fitted + (seen * np.einsum("ni,ni->n", cloud.points[nearest] - fitted, normals))[:, None] * normals
+    points = {**dict(zip(LANDMARKS, on_skin, strict=True)), **head.given}
+    flags = []
+    if sighting.quality < _PLAIN:
+        flags.append("The face fits poorly.")
+    if sighting.turn > _FAR_FROM_UPRIGHT:
+        flags.append(f"The head is turned {sighting.turn:.0f} degrees from the orientation in its header.")
+    return Face(
+        pose=head.pose,
+        units="mm",
+        size=head.size,
+        landmarks={name: head.from_ras(point) for name, point in points.items()},
+        unseen=frozenset(name for name, there in zip(LANDMARKS, seen, strict=True) if not there) - set(head.given),
+        fitted=head.vertices,
+        quality=sighting.quality,
+        flags=tuple(flags),
+    )
