@@ -216,7 +216,7 @@ def test_empty_truncated_and_misnamed_files_get_one_line(tmp_path, name):
     others = [sample_bytes(tmp_path, other) for other in NAMES if other != name]
     for data in [b"", b"hello\n", *(whole[:end] for end in (3, 100, len(whole) // 2, -2)), *others]:
         (tmp_path / name).write_bytes(data)
-        with pytest.raises(Refusal, match=r"\A[^\n]{10,150}\.\Z"):
+        with pytest.raises(Refusal, match=r"\A[^\n]{10,170}\.\Z"):
             read_volume(tmp_path / name)
 
 
@@ -266,7 +266,7 @@ for path in sys.argv[1:]:
 
 def test_a_link_without_content_is_named(tmp_path):
     (tmp_path / "a.nii.gz").symlink_to(tmp_path / "annex" / "object")
-    with pytest.raises(Refusal, match="content is missing"):
+    with pytest.raises(Refusal, match="link to a file that is missing"):
         read_volume(tmp_path / "a.nii.gz")
 
 

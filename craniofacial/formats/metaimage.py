@@ -66,7 +66,7 @@ def read_metaimage(path: Path) -> StoredVolume:
     big_endian, channels = _is_true(fields, "BinaryDataByteOrderMSB"), int(fields.get("ElementNumberOfChannels", 1))
     kind = fields["ElementType"].removeprefix("MET_").removesuffix("_ARRAY")
     if kind not in _TYPES or not _is_true(fields, "BinaryData", "True"):
-        raise Refusal("Its voxels are stored as text, or in a type that is not supported.")
+        raise Refusal("its voxels are stored as text, or in a type that is not supported")
     dtype = np.dtype((">" if big_endian else "<") + _TYPES[kind])
     shape, space_axes = (sizes, (0, 1, 2)) if channels == 1 else ([channels, *sizes], (1, 2, 3))
     if fields["ElementDataFile"].upper() != "LOCAL":
@@ -104,7 +104,7 @@ def _read_header(stream: BinaryIO) -> dict[str, str]:
     while "ElementDataFile" not in fields:
         line = stream.readline(MAX_HEADER_BYTES).decode(errors="replace")
         if not line or stream.tell() > MAX_HEADER_BYTES:
-            raise Refusal("It is truncated, or not a MetaImage file: its header has no ElementDataFile line.")
+            raise Refusal("it is truncated, or not a MetaImage file: its header has no ElementDataFile line")
         name, _, value = (part.strip() for part in line.partition("="))
         fields[_SYNONYMS.get(name, name)] = value
     return fields

@@ -31,10 +31,10 @@ def read_mgh(path: Path) -> StoredVolume:
         stream, at_most = open_maybe_gzipped(stack, path)
         block = stream.read(_HEADER_BYTES)
         if len(block) < _HEADER_BYTES:
-            raise Refusal("It is truncated: it ends inside its header.")
+            raise Refusal("it is truncated: it ends inside its header")
         header = np.frombuffer(block, _HEADER, count=1)[0]
         if int(header["version"]) & ~0xFF00 != 1 or header["type"] not in _TYPES:  # the second byte holds an intent
-            raise Refusal("It is not an MGH file, whatever its name says.")
+            raise Refusal("it is not an MGH file, whatever its name says")
         if header["oriented"] <= 0:
             raise Refusal(NO_ORIENTATION.format("its RAS flag is not set"))
         values = read_values(stream, header["sizes"].tolist(), np.dtype(_TYPES[header["type"]]), at_most)

@@ -64,14 +64,14 @@ def read_nifti(path: Path) -> StoredVolume:
             image = path.with_suffix(".IMG" if path.suffix.isupper() else ".img")
             stream, at_most = open_maybe_gzipped(stack, data_file(path, image.name))
         if not stream.tell() <= header["vox_offset"] <= at_most or not 1 <= header["dim"][0] <= 7:
-            raise Refusal("It is truncated, or its header is damaged.")
+            raise Refusal("it is truncated, or its header is damaged")
         affine, oriented = _placement(header)
         shape, code = header["dim"][1 : header["dim"][0] + 1].tolist(), int(header["datatype"])
         space_axes, (slope, intercept) = (0, 1, 2), header["scl"].tolist()
         if code in _COLOUR_CHANNELS and len(shape) >= 3:
             shape, code, space_axes, slope = [_COLOUR_CHANNELS[code], *shape], 2, (1, 2, 3), 0
         if code not in _TYPES:
-            raise Refusal(f"Its voxels are of NIfTI data type {code}, which is not supported.")
+            raise Refusal(f"its voxels are of NIfTI data type {code}, which is not supported")
         stream.seek(int(header["vox_offset"]))
         values = read_values(stream, shape, np.dtype(order + _TYPES[code]), at_most, space_axes)
         stream.read(1)  # reaching the end is what makes gzip test its checksum
@@ -102,7 +102,7 @@ def open_maybe_gzipped(stack: ExitStack, path: Path) -> tuple[BinaryIO, int]:
     named_so, is_so = path.suffix.lower() in (".gz", ".mgz"), stream.read(2) == b"\x1f\x8b"
     stream.seek(0)
     if named_so != is_so and path.suffix.lower() != ".img":
-        raise Refusal(f"It is wrongly named: it ends in {path.suffix} but is {'' if is_so else 'not '}gzipped.")
+        raise Refusal(f"it is wrongly named: it ends in {path.suffix} but is {'' if is_so else 'not '}gzipped")
     if named_so:
         return stack.enter_context(igzip.open(stream)), path.stat().st_size * DEFLATE_RATIO
     return stream, path.stat().st_size
@@ -119,10 +119,10 @@ def _read_header(stream: BinaryIO) -> tuple[NDArray[Any], str]:
     sizes = {"<": int.from_bytes(start, "little"), ">": int.from_bytes(start, "big")}
     order = next((order for order, size in sizes.items() if size in _MAGIC), None)
     if order is None:
-        raise Refusal("It is not a NIfTI file, whatever its name says.")
+        raise Refusal("it is not a NIfTI file, whatever its name says")
     block = start + stream.read(sizes[order] - len(start))
     if len(block) < sizes[order]:
-        raise Refusal("It is truncated: it ends inside its header.")
+        raise Refusal("it is truncated: it ends inside its header")
     header = np.frombuffer(block, _header_type(sizes[order], order)).reshape(())
     if header["magic"].item()[:3] not in (b"n+1", b"ni1", b"n+2", b"ni2"):
         raise Refusal(NO_ORIENTATION.format("it is in the Analyze format"))

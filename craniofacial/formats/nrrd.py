@@ -58,7 +58,7 @@ def read_nrrd(path: Path) -> StoredVolume:
         affine, space_axes = _placement(fields, len(shape))
         code = next((code for code, names in _TYPES.items() if fields["type"].lower() in names), None)
         if code is None:
-            raise Refusal("Its voxels are of a type that is not supported.")
+            raise Refusal("its voxels are of a type that is not supported")
         order = "<" if code in ("i1", "u1") else {"little": "<", "big": ">"}[fields["endian"].lower()]
         fields["endian"] = {"<": "little", ">": "big"}[order]
         if name := fields.get("data file", fields.get("datafile")):
@@ -89,11 +89,11 @@ def new_nrrd(voxels: NDArray[Any], affine: Floats) -> StoredVolume:
 
 def _read_header(stream: BinaryIO) -> tuple[dict[str, str], dict[str, str]]:
     if not stream.readline(16).startswith(b"NRRD000"):
-        raise Refusal("It is not a NRRD file, whatever its name says.")
+        raise Refusal("it is not a NRRD file, whatever its name says")
     fields, keys = {}, {}
     while line := stream.readline(MAX_HEADER_BYTES).decode(errors="replace").rstrip("\r\n"):
         if stream.tell() > MAX_HEADER_BYTES:
-            raise Refusal("Its header is damaged: it has no end.")
+            raise Refusal("its header is damaged: it has no end")
         if entry := re.match(r"([^#:][^:]*):([ =])(.*)", line):
             name, mark, value = entry.groups()
             if mark == "=":
@@ -111,7 +111,7 @@ def _placement(fields: dict[str, str], dimension: int) -> tuple[Floats, tuple[in
     directions = [_vector(text) for text in re.findall(r"none|\([^)]*\)", fields["space directions"])]
     space_axes = tuple(axis for axis, direction in enumerate(directions) if direction)
     if len(space_axes) != 3 or not len(directions) == dimension == int(fields["dimension"]):
-        raise Refusal("It does not have three axes in space.")
+        raise Refusal("it does not have three axes in space")
     origin = _vector(fields.get("space origin", "(0,0,0)"))
     texts = (f"({numbers_text(vector, ',')})" if vector else "none" for vector in [origin, *directions])
     fields["space origin"], fields["space directions"] = next(texts), " ".join(texts)
@@ -139,7 +139,7 @@ def _read_data(
     if encoding in ("ascii", "text", "txt") and not skip:
         return np.fromstring(stream.read(), dtype.newbyteorder("="), sep=" ").astype(dtype).reshape(shape, order="F")
     if encoding not in ("gzip", "gz", "bzip2", "bz2") or not 0 <= skip <= MAX_HEADER_BYTES:
-        raise Refusal("Its encoding is not supported. Save it as raw or gzip.")
+        raise Refusal("its encoding is not supported; save it as raw or gzip")
     gzipped = encoding.startswith("g")
     with igzip.open(stream) if gzipped else bz2.open(stream) as unzipped:
         unzipped.read(skip)

@@ -20,7 +20,7 @@ MAX_EXTENT_MM = 3000.0
 MAX_HEADER_BYTES = 2**24
 DEFLATE_RATIO = 1032  # the most that gzip or zlib can expand
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
-NO_ORIENTATION = "Its header does not say how the voxels lie in the patient ({}). Convert it again from the source."
+NO_ORIENTATION = "its header does not say how the voxels lie in the patient ({}); convert it again from the source"
 
 _CHUNK_BYTES = 2**22
 _CT_AIR = -1000.0
@@ -62,12 +62,12 @@ class StoredVolume:
 
     def __post_init__(self) -> None:
         if min(self.shape) < 2:
-            raise Refusal("It holds a single slice, not a volume.")
+            raise Refusal("it holds a single slice, not a volume")
         if not spans_space(self.affine):
             raise Refusal(NO_ORIENTATION.format("its axes are zero, parallel or not numbers"))
         extent = float((np.linalg.norm(self.affine[:3, :3], axis=0) * self.shape).max())
         if not 1 <= extent <= MAX_EXTENT_MM:
-            raise Refusal(f"Its header makes it {extent:.3g} mm across, so its voxel size or unit is wrong.")
+            raise Refusal(f"its header makes it {extent:.3g} mm across, so its voxel size or unit is wrong")
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -144,13 +144,13 @@ def check_size(shape: Sequence[int], itemsize: int, space_axes: Sequence[int] = 
     """The bytes that a header claims, unless they are past the limits."""
     sizes = " x ".join(map(str, shape))
     if len(shape) < 3:
-        raise Refusal(f"It holds a picture of {sizes} pixels, not a volume.")
+        raise Refusal(f"it holds a picture of {sizes} pixels, not a volume")
     if min(shape) < 1 or len(shape) > 8:
-        raise Refusal(f"Its header is damaged: it gives a size of {sizes}.")
+        raise Refusal(f"its header is damaged: it gives a size of {sizes}")
     claimed = math.prod(shape) * itemsize
     if math.prod(shape[axis] for axis in space_axes) > MAX_VOXELS or claimed > MAX_BYTES:
         raise Refusal(
-            f"Its header claims {sizes} voxels; the limit is {MAX_VOXELS:,} a frame and {MAX_BYTES >> 30} GiB in all."
+            f"its header claims {sizes} voxels; the limit is {MAX_VOXELS:,} a frame and {MAX_BYTES >> 30} GiB in all"
         )
     return claimed
 
@@ -160,7 +160,7 @@ def read_values(
 ) -> NDArray[Any]:
     """A read-only array, fastest axis first, from a stream that can give `at_most` bytes."""
     claimed = check_size(shape, dtype.itemsize, space_axes)
-    truncated = Refusal(f"It is truncated: its header promises {claimed:,} bytes of voxels, and they are not there.")
+    truncated = Refusal(f"it is truncated: its header promises {claimed:,} bytes of voxels, and they are not there")
     if claimed > at_most:
         raise truncated
     buffer = np.empty(claimed, np.uint8)
@@ -179,9 +179,9 @@ def data_file(header_path: Path, name: str) -> Path:
     """The one file of voxels that a detached header names."""
     path = header_path.parent / name
     if name.upper().startswith("LIST") or "%" in name:
-        raise Refusal("Its voxels are spread over several files. Save it as one file first.")
+        raise Refusal("its voxels are spread over several files; save it as one file first")
     if not path.is_file():
-        raise Refusal(f"The file that holds its voxels, {path.name}, is missing.")
+        raise Refusal(f"the file that holds its voxels, {path.name}, is missing")
     return path
 
 

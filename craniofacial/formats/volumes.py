@@ -6,8 +6,7 @@ from io import BufferedIOBase
 from pathlib import Path
 
 import numpy as np
-from isal import igzip
-from isal.igzip_lib import IsalError
+from isal import igzip, isal_zlib
 
 from craniofacial.arrays import Bools
 from craniofacial.errors import Refusal
@@ -16,7 +15,8 @@ from craniofacial.formats.mgh import read_mgh
 from craniofacial.formats.nifti import new_nifti, read_nifti
 from craniofacial.formats.nrrd import new_nrrd, read_nrrd
 from craniofacial.formats.output import atomic_path
-from craniofacial.formats.stored import StoredVolume
+from craniofacial.formats.reading import check_file, reading
+from craniofacial.formats.stored import MAX_BYTES, StoredVolume
 from craniofacial.surface.volume import Volume
 
 _READERS = {"NIfTI": read_nifti, "NRRD": read_nrrd, "MGH": read_mgh, "MetaImage": read_metaimage}
@@ -39,28 +39,21 @@ def written_name(path: Path) -> str:
 def read_volume(path: Path | str) -> StoredVolume:
     """A NIfTI, NRRD, MGH or MetaImage file, or a DICOM file or folder that holds one image series.
 
-    `.volume` of the result is the head, in RAS. A refusal's message does not repeat the path.
+    `.volume` of the result is the head, in RAS.
     """
     path = Path(path)
-    if not path.exists():
-        raise Refusal(missing_reason(path))
-    if path.is_file() and path.stat().st_size == 0:
-        raise Refusal("It is empty.")
     suffix = volume_suffix(path)
-    if suffix is None or path.is_dir():
-        from craniofacial.formats.dicom.series import only_series
-        from craniofacial.formats.dicom.stack import read_stack
+    with reading(path):
+        if not path.is_dir():
+            check_file(path, 2 * MAX_BYTES)
+        if suffix is None or path.is_dir():
+            from craniofacial.formats.dicom.series import only_series
+            from craniofacial.formats.dicom.stack import read_stack
 
-        return read_stack(only_series(path).files).stored
-    name = _FORMATS[_ATTACHED.get(suffix, suffix)]
-    with _damage_refused(name):
-        return _READERS[name](path)
-
-
-def missing_reason(path: Path) -> str:
-    if path.is_symlink():
-        return "It is a link whose content is missing (in a git-annex or DataLad dataset, get the file first)."
-    return "It does not exist."
+            return read_stack(only_series(path).files).stored
+        name = _FORMATS[_ATTACHED.get(suffix, suffix)]
+        with _damage_refused(name):
+            return _READERS[name](path)
 
 
 def write_clean(stored: StoredVolume, path: Path | str, cut: Bools | None = None, fill: float = 0.0) -> None:
@@ -119,13 +112,12 @@ def _damage_refused(name: str) -> Iterator[None]:
     except Refusal:
         raise
     except EOFError as error:
-        raise Refusal("It is truncated: its compressed data ends early.") from error
+        raise Refusal("it is truncated: its compressed data ends early") from error
     except MemoryError as error:
-        raise Refusal("There is not enough memory to read it.") from error
+        raise Refusal("there is not enough memory to read it") from error
     except KeyError as error:
-        raise Refusal(f"Its {name} header is incomplete or damaged, at {error}.") from error
-    except (OSError, IsalError) as error:
-        cause = getattr(error, "strerror", None)
-        raise Refusal(f"It cannot be read: {cause}." if cause else "Its compressed data is damaged.") from error
+        raise Refusal(f"its {name} header is incomplete or damaged, at {error}") from error
+    except (OSError, isal_zlib.error) as error:  # type: ignore[misc]
+        raise Refusal(getattr(error, "strerror", None) or "its compressed data is damaged") from error
     except (ValueError, OverflowError) as error:
-        raise Refusal(f"It is not a valid {name} file: a number in it is missing or malformed.") from error
+        raise Refusal(f"it is not a valid {name} file: a number in it is missing or malformed") from error
