@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from craniofacial.arrays import Bools, Floats
+from craniofacial.arrays import Floats
 from craniofacial.deface.cut import SHEET_STEP
 from craniofacial.face.head_fit import HeadFit
 from craniofacial.face.prior import load_prior
@@ -86,10 +86,10 @@ class Guard:
         limit = np.maximum(_first_crossing(depths[tuple(nearest)] - gaps - cover, zs), near)
         return DepthMap(limit, us, vs).sample(*np.meshgrid(xs, ys))[0]
 
-    def holds(self, points: Floats) -> Bools:
-        """Which points (n, 3) of the face frame are clearly inside the guard, by a test apart from the limits."""
-        behind_the_face = points[:, 2] < self.head.landmarks["se"][2] - 60 * self.head.size
-        return self.inside(points) > np.where(behind_the_face, 10.0, 1.5)  # an ear is thicker than the cover
+    def intrusion(self, points: Floats) -> Floats:
+        """As `inside`, but beside and behind the head only the core counts, since an ear is thicker than the cover."""
+        behind_the_face = points[:, 2] < self.head.landmarks["se"][2] - 70 * self.head.size
+        return self.inside(points) - behind_the_face * (_CORE - 2 - self.cover)
 
     def _from_sellion(self, points: Floats) -> tuple[Floats, Floats]:
         _, y, z = self.head.landmarks["se"]

@@ -140,7 +140,7 @@ def spare(mask: Bools, affine: Floats, protect: Volume) -> bool:
     if room_in_view(Volume(mask, affine), centre) < -np.max(protect.spacing * protect.voxels.shape) / 2:
         raise Refusal("The mask to protect lies outside the volume; they must share one coordinate system.")
     indices = np.argwhere(mask)
-    kept = indices[np.nan_to_num(nearest_values(protect, transform_points(affine, indices))) != 0]
+    kept = indices[np.nan_to_num(nearest_values(protect, transform_points(affine, indices.astype(float)))) != 0]
     mask[tuple(kept.T)] = False
     return len(kept) > 0
 

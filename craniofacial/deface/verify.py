@@ -19,6 +19,7 @@ from craniofacial.surface.volume import Volume
 
 _LEAST_GONE = 0.9  # of a feature's skin
 _GUARD_SAMPLES = 40_000
+_GUARD_NOISE = ((1.0, 0.003), (3.5, 0.0))  # mm, and the share of samples that a rough skin puts deeper than that
 _PART_OF = {"right eye": "eyes", "left eye": "eyes", "brows": "eyes", "nose": "nose", "mouth": "mouth"}
 
 
@@ -26,7 +27,8 @@ def check_guard(mask: Volume, guard: Guard) -> None:
     """Refuse a mask that reaches into the brain guard."""
     cut = np.flatnonzero(mask.voxels.T)
     indices = np.stack(np.unravel_index(cut[:: len(cut) // _GUARD_SAMPLES + 1], mask.voxels.shape, order="F"), axis=1)
-    if guard.holds(transform_points(guard.head.pose @ mask.affine, indices)).any():
+    intrusion = guard.intrusion(transform_points(guard.head.pose @ mask.affine, indices.astype(float)))
+    if any(np.sum(intrusion > depth) > share * len(intrusion) for depth, share in _GUARD_NOISE):
         raise Refusal("The check failed: the cut reaches into the brain guard.")
 
 

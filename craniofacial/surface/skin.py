@@ -13,13 +13,14 @@ from craniofacial.surface.mesh import Mesh, transform_points
 from craniofacial.surface.morphology import largest_piece, open_to_the_edge, shrink, spread
 from craniofacial.surface.normals import vertex_normals
 from craniofacial.surface.sampling import Cloud
-from craniofacial.surface.tissue import Tissue, block_means, find_tissue, values_at
+from craniofacial.surface.tissue import Tissue, block_means, find_tissue, nearest_values
 from craniofacial.surface.volume import Volume
 
 _FAINTEST_SKIN = 0.06  # of typical tissue
 _MURK = 2.5  # noise peaks at about this many times its mean
 _EDGE = 0.4  # the skin lies where the signal reaches this share of the brightest nearby
 _SEAL = 2  # voxels; openings up to twice this, such as nostrils and ear canals, are closed
+_PAST_THE_EDGE = 2  # voxels by which the head continues out of view, which covers the scan's own last slices
 _TABLE_STEP, _TABLE_MARGIN = 3.0, 12.0  # mm
 
 
@@ -40,10 +41,10 @@ class Skin:
         """Millimetres from RAS points (..., 3) to the skin in view, to a fraction of a voxel; negative in the air."""
         nearest = self.nearest(points)
         gaps = self.mesh.points.take(nearest, axis=0) - points
-        along = np.abs(np.einsum("...i,...i", gaps, self.cloud.normals.take(nearest, axis=0)))
-        distances = np.maximum(along, np.sqrt(np.einsum("...i,...i", gaps, gaps)) - _TABLE_STEP / 2)
-        inside = values_at(Volume(self.solid.view(np.uint8), self.tissue.image.affine), points) > 0.5
-        return np.where(inside, distances, -distances)
+        along = np.einsum("...i,...i", gaps, self.cloud.normals.take(nearest, axis=0))
+        distances = np.maximum(np.abs(along), np.sqrt(np.einsum("...i,...i", gaps, gaps)) - _TABLE_STEP / 2)
+        inside = nearest_values(Volume(self.solid, self.tissue.image.affine), points, _PAST_THE_EDGE)
+        return np.where(np.where(distances < self.cloud.spacing, along > 0, inside), distances, -distances)
 
     def nearest(self, points: Floats) -> Ints:
         """For RAS points (..., 3), a vertex that is the closest to within about a voxel."""

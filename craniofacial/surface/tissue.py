@@ -157,8 +157,8 @@ def room_in_view(volume: Volume, points: Floats) -> Floats:
     return np.minimum(np.minimum(room[..., 0], room[..., 1]), room[..., 2])
 
 
-def nearest_values(volume: Volume, points: Floats) -> NDArray[Any]:
-    """The values of the voxels that hold RAS points (..., 3); zero outside the volume."""
-    indices = np.rint(transform_points(np.linalg.inv(volume.affine), points)).astype(np.intp)
-    clipped = np.clip(indices, 0, np.subtract(volume.voxels.shape, 1))
-    return np.where((indices == clipped).all(axis=-1), volume.voxels[tuple(np.moveaxis(clipped, -1, 0))], 0)
+def nearest_values(volume: Volume, points: Floats, overhang: int = 0) -> NDArray[Any]:
+    """The values of the voxels that hold RAS points (..., 3); zero from `overhang` voxels outside the volume."""
+    indices = np.moveaxis(np.rint(transform_points(np.linalg.inv(volume.affine), points)).astype(np.intp), -1, 0)
+    clipped = [np.clip(index, 0, length - 1) for index, length in zip(indices, volume.voxels.shape, strict=True)]
+    return np.where(np.abs(indices - clipped).max(axis=0) <= overhang, volume.voxels[tuple(clipped)], 0)
