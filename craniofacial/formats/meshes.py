@@ -13,11 +13,13 @@ from craniofacial.formats.ply import ply_bytes, read_ply
 from craniofacial.formats.polygons import StoredMesh, check_corners, check_counts
 from craniofacial.formats.reading import read_bytes, reading
 from craniofacial.formats.stl import read_stl, stl_bytes
+from craniofacial.formats.vrml import read_vrml
 from craniofacial.surface.mesh import Mesh
 
 MESH_SUFFIXES = (".obj", ".ply", ".stl", ".vtk", ".vtp", ".wrl", ".vrml", ".gltf", ".glb")
 MAX_MESH_BYTES = 4 * 2**30
 LPS_TO_RAS = np.array([-1.0, -1.0, 1.0])  # and back
+_OWN_READERS = {".obj": read_obj, ".ply": read_ply, ".stl": read_stl, ".wrl": read_vrml, ".vrml": read_vrml}
 
 
 def _read_stored(path: Path) -> StoredMesh:
@@ -25,7 +27,7 @@ def _read_stored(path: Path) -> StoredMesh:
     if suffix not in MESH_SUFFIXES:
         raise Refusal(f"a mesh's name ends in one of {' '.join(MESH_SUFFIXES)}")
     data = read_bytes(path, MAX_MESH_BYTES)
-    if reader := {".obj": read_obj, ".ply": read_ply, ".stl": read_stl}.get(suffix):
+    if reader := _OWN_READERS.get(suffix):
         return reader(data)
     from craniofacial.formats import vtk_meshes
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from craniofacial.arrays import Floats, Ints
 from craniofacial.errors import Refusal
-from craniofacial.formats.polygons import NO_FACES, StoredMesh, check_counts, fan_triangles, numbers
+from craniofacial.formats.polygons import NO_FACES, StoredMesh, check_counts, numbers
+from craniofacial.surface.triangles import fan_triangles
 
 _NEWLINE, _SPACE, _SLASH = b"\n /"
 

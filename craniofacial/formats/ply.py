@@ -8,15 +8,8 @@ import numpy as np
 
 from craniofacial.arrays import Floats, Ints
 from craniofacial.errors import Refusal
-from craniofacial.formats.polygons import (
-    NO_FACES,
-    StoredMesh,
-    check_counts,
-    fan_triangles,
-    numbers,
-    split_runs,
-    strip_triangles,
-)
+from craniofacial.formats.polygons import NO_FACES, StoredMesh, check_counts, numbers
+from craniofacial.surface.triangles import fan_triangles, split_runs, strip_triangles
 
 _TYPES = {
     **dict(zip(("char", "uchar", "short", "ushort", "int", "uint", "float", "double"), "bBhHiIfd", strict=True)),

@@ -7,26 +7,20 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
+from vtkmodules.util.numpy_support import numpy_to_vtk
 from vtkmodules.vtkCommonCore import (
     vtkLogger,
     vtkOutputWindow,
-    vtkPoints,
     vtkStringArray,
     vtkStringOutputWindow,
 )
-from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkPolyData
+from vtkmodules.vtkCommonDataModel import vtkPolyData
 
 from craniofacial.arrays import Floats, Ints
 from craniofacial.errors import Refusal
-from craniofacial.formats.polygons import (
-    NO_FACES,
-    StoredMesh,
-    check_counts,
-    fan_triangles,
-    joined,
-    strip_triangles,
-)
+from craniofacial.formats.polygons import StoredMesh, check_counts, joined
+from craniofacial.surface.mesh import Mesh
+from craniofacial.surface.polydata import polydata_arrays, to_polydata
 
 
 @contextmanager
@@ -46,19 +40,6 @@ def _refusing_complaints() -> Iterator[None]:
         vtkLogger.SetStderrVerbosity(verbosity)
     if re.search("ERROR|Error|Unsupported|Unexpected", str(caught.GetOutput() or "")):
         raise Refusal("it is damaged, cut short or of another format")
-
-
-def _arrays(surface: Any) -> tuple[Floats, Ints]:
-    if not surface.GetNumberOfPoints():
-        return np.empty((0, 3)), NO_FACES
-    faces = [NO_FACES]
-    for cells, triangles in ((surface.GetPolys(), fan_triangles), (surface.GetStrips(), strip_triangles)):
-        if cells.GetNumberOfCells():
-            if not cells.IsValid():
-                raise Refusal("its list of faces is damaged")
-            sizes = np.diff(vtk_to_numpy(cells.GetOffsetsArray()))
-            faces.append(triangles(vtk_to_numpy(cells.GetConnectivityArray()), sizes))
-    return vtk_to_numpy(surface.GetPoints().GetData()).astype(float), np.concatenate(faces)
 
 
 def read_legacy(data: bytes) -> StoredMesh:
@@ -89,7 +70,7 @@ def read_legacy(data: bytes) -> StoredMesh:
         skin.SetInputData(surface)
         skin.Update()
         surface = skin.GetOutput()
-    return StoredMesh(*_arrays(surface), header[1])
+    return StoredMesh(*polydata_arrays(surface), header[1])
 
 
 def read_vtp(path: Path, data: bytes) -> StoredMesh:
@@ -109,7 +90,7 @@ def read_vtp(path: Path, data: bytes) -> StoredMesh:
         reader.Update()
     space = reader.GetOutput().GetFieldData().GetAbstractArray("SPACE")
     is_ras = isinstance(space, vtkStringArray) and space.GetNumberOfValues() and "RAS" in space.GetValue(0)
-    return StoredMesh(*_arrays(reader.GetOutput()), b"SPACE=RAS" if is_ras else b"")
+    return StoredMesh(*polydata_arrays(reader.GetOutput()), b"SPACE=RAS" if is_ras else b"")
 
 
 def read_gltf(path: Path) -> StoredMesh:
@@ -122,7 +103,7 @@ def read_gltf(path: Path) -> StoredMesh:
         reader.Update()
     parts, blocks = [], reader.GetOutput().NewIterator()
     while not blocks.IsDoneWithTraversal():
-        parts.append(_arrays(blocks.GetCurrentDataObject()))
+        parts.append(polydata_arrays(blocks.GetCurrentDataObject()))
         blocks.GoToNextItem()
     return joined(parts)
 
@@ -134,11 +115,7 @@ def write_vtk(
     from vtkmodules.vtkIOLegacy import vtkPolyDataWriter
     from vtkmodules.vtkIOXML import vtkXMLPolyDataWriter
 
-    surface, vertices, cells = vtkPolyData(), vtkPoints(), vtkCellArray()
-    vertices.SetData(numpy_to_vtk(points, deep=True))
-    cells.SetData(3, numpy_to_vtk(faces.astype(np.int64).ravel(), deep=True))
-    surface.SetPoints(vertices)
-    surface.SetPolys(cells)
+    surface = to_polydata(Mesh(points, faces))
     arrays: dict[str, np.ndarray] = {name: np.asarray(values, float) for name, values in scalars.items()}
     if colours is not None:
         arrays["RGB"] = colours.astype(np.uint8)

@@ -13,6 +13,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +22,10 @@ from typing import IO, Any
 from craniofacial.workflows.threads import THREAD_VARIABLES
 
 _READY = b"craniofacial child ready\n"
+_PIPE_ENDED = (EOFError, OSError, ValueError)  # the last, if another thread has closed it
+
+_answers: list[IO[bytes]] = []  # in a child, its pipe to the parent
+_answering = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,11 @@ class Raised:
     """In place of a result: the function raised this."""
 
     error: BaseException
+
+
+@dataclass(frozen=True)
+class _Told:
+    value: Any
 
 
 def _send(pipe: IO[bytes], message: bytes) -> None:
@@ -58,58 +68,81 @@ def pack(value: Any) -> bytes:
     return cloudpickle.dumps(value)
 
 
+def start_python(arguments: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
+    """Start this Python with this library first on its path, and no console window. The options are `Popen`'s."""
+    search = os.pathsep.join([str(Path(__file__).parents[2]), *(str(Path(entry).absolute()) for entry in sys.path)])
+    options["env"] = {**options.get("env", os.environ), "PYTHONPATH": search, "PYTHONSAFEPATH": "1"}
+    return subprocess.Popen(
+        [sys.executable, *arguments], creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0), **options
+    )
+
+
+def tell(value: Any) -> None:
+    """In a child, from any thread: pass a value, such as progress, to the `on_told` of the call under way."""
+    _answer(pack(_Told(value)))
+
+
+def _answer(message: bytes) -> None:
+    with _answering:
+        _send(_answers[0], message)
+
+
 class Child:
-    """Runs a packed function in a process of its own, which is started again after a crash."""
+    """Runs a packed function in a process of its own, which is started again after a crash.
+
+    One thread calls it; any may close it.
+    """
 
     def __init__(self, function: bytes, folder: Path) -> None:
         self._function, self._folder = function, folder
         self._process: subprocess.Popen[bytes] | None = None
         self._closed = False
 
-    def _start(self) -> "subprocess.Popen[bytes]":
-        search = [str(Path(__file__).parents[2]), *(str(Path(entry).absolute()) for entry in sys.path)]
-        settings = {
-            "PYTHONPATH": os.pathsep.join(search),
-            "PYTHONSAFEPATH": "1",
-            **dict.fromkeys(THREAD_VARIABLES, "1"),
-        }
-        return subprocess.Popen(
-            [sys.executable, "-m", "craniofacial.workflows.serve"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            cwd=self._folder,
-            env=os.environ | settings,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
-
     def start(self) -> None:
         """Wait until the process has loaded the function."""
         if self._process or self._closed:
             return
-        self._process = process = self._start()
+        self._process = process = start_python(
+            ["-m", "craniofacial.workflows.serve"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            cwd=self._folder,
+            env=os.environ | dict.fromkeys(THREAD_VARIABLES, "1"),
+        )
         assert process.stdin and process.stdout
         try:
             any(line.endswith(_READY) for line in process.stdout)  # a launcher may print first
             _send(process.stdin, self._function)
             loaded = pickle.loads(_receive(process.stdout))
-        except (EOFError, OSError):
-            raise OSError(f"A worker process could not be started (exit status {self._end()}).") from None
-        if isinstance(loaded, Raised):
+        except _PIPE_ENDED:
+            loaded = Raised(OSError(f"A worker process could not be started (exit status {self._end()})."))
+        if self._closed or loaded:
+            self._end()
+        if loaded and not self._closed:
             raise loaded.error
 
-    def call(self, item: bytes, timeout: float | None) -> Any:
+    def call(self, item: bytes, timeout: float | None, on_told: Callable[[Any], None] | None = None) -> Any:
         """The function's result for a packed item, or `Raised`, or `Lost`."""
-        if self._process and self._process.poll() is not None:
+        if (process := self._process) and process.poll() is not None:
             self._end()
         self.start()
         process, began = self._process, time.monotonic()
-        if self._closed or not (process and process.stdin and process.stdout):
+        if not (process and process.stdin and process.stdout):
             return Lost("The run was stopped.")
-        try:
+        with suppress(*_PIPE_ENDED):  # the answer's absence tells of it below
             _send(process.stdin, pickle.dumps((item, timeout)))
-            return pickle.loads(_receive(process.stdout))
-        except (EOFError, OSError):
-            status = self._end()
+        while True:
+            try:
+                message = _receive(process.stdout)
+            except _PIPE_ENDED:
+                break
+            if not isinstance(answer := pickle.loads(message), _Told):
+                return answer
+            if on_told:
+                on_told(answer.value)
+        status = self._end()
+        if self._closed:
+            return Lost("The run was stopped.")
         if timeout and time.monotonic() - began >= timeout:
             return Lost(f"It took more than {timeout:g} s and was stopped; --timeout allows more.")
         if status == -9:
@@ -153,11 +186,12 @@ def serve() -> None:
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
     answers.write(_READY)
     answers.flush()
+    _answers.append(answers)
     try:
         function = pickle.loads(inbox.get())
-        _send(answers, pack(None))
+        _answer(pack(None))
     except Exception as error:
-        _send(answers, pack(Raised(error)))
+        _answer(pack(Raised(error)))
     while True:
         item, timeout = pickle.loads(inbox.get())
         if timeout:  # this watchdog needs no interpreter lock, so it also ends a hang in compiled code
@@ -167,4 +201,4 @@ def serve() -> None:
         except Exception as error:
             answer = pack(Raised(error))
         faulthandler.cancel_dump_traceback_later()
-        _send(answers, answer)
+        _answer(answer)
