@@ -11,6 +11,7 @@ from pathlib import Path
 import joblib
 import numpy as np
 
+from benchmarks.common import DATA
 from benchmarks.renders import camera
 from craniofacial.arrays import Floats
 from craniofacial.face.prior import landmarks_of, load_prior
@@ -21,7 +22,6 @@ from craniofacial.simulate.volumes import HeadScan, volume_of_head
 from craniofacial.surface.align import similarity
 from craniofacial.surface.mesh import Mesh
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 LABELS = Path(__file__).with_name("labels")
 CACHE = joblib.Memory(Path(tempfile.gettempdir()) / "craniofacial-benchmarks", compress=1, verbose=0)
 GALLERY = 23
