@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from craniofacial.analysis.cohort import Cohort
+from craniofacial.analysis.cohort import SMALL_GROUP, Cohort
 from craniofacial.analysis.frame import Frame, needs_aligning
 from craniofacial.analysis.regions import region_points
 from craniofacial.analysis.tasks import Progress
-from craniofacial.arrays import Floats, Ints
+from craniofacial.arrays import Bools, Floats, Ints
 from craniofacial.errors import Refusal
 from craniofacial.landmarks.components import Components, principal_components
 
@@ -30,6 +30,8 @@ class Clustering:
         Each head's group, and its root mean square distance over the `region`'s points from that group's mean.
     mean, means
         The whole cohort's mean shape (points, 3), and each group's (groups, points, 3).
+    small
+        Whether each group has too few people for its mean to be shared.
     silhouettes
         For each number of groups that was tried, from 0 (they overlap) to 1 (they stand far apart).
     p_value
@@ -40,6 +42,7 @@ class Clustering:
     distances: Floats
     mean: Floats
     means: Floats
+    small: Bools
     region: Ints
     size: str
     aligned: bool
@@ -81,8 +84,8 @@ def cluster_shapes(
     size, chosen, align = cohort.size_after(size), region_points(cohort, region), needs_aligning(cohort, "auto")
     placed = judged = Frame.learn(cohort.points, align=align, size=size).place(cohort.points)
     if len(chosen) < len(cohort.names):
-        part = cohort.points.take(chosen, axis=1)
-        judged = Frame.learn(part, align=True, size=size).place(part)
+        part, align = cohort.points.take(chosen, axis=1), True
+        judged = Frame.learn(part, align=align, size=size).place(part)
     components = principal_components(judged, COMPONENTS)
     if not len(components.axes):
         raise Refusal("The shapes do not differ, so they cannot be grouped.")
@@ -106,9 +109,19 @@ def cluster_shapes(
     for members in (groups == group for group in range(groups.max() + 1)):
         distances[members] = np.sqrt(3 * np.square(judged[members] - judged[members].mean(axis=0)).mean(axis=(1, 2)))
         means.append(placed[members].mean(axis=0))
-    p_value = _chance_of_one_cloud(scores[sample], best, rng)
-    mean = placed.mean(axis=0)
-    return Clustering(groups, distances, mean, np.array(means), chosen, size, align, components, silhouettes, p_value)
+    return Clustering(
+        groups=groups,
+        distances=distances,
+        mean=placed.mean(axis=0),
+        means=np.array(means),
+        small=np.array([len(set(cohort.people[groups == group])) < SMALL_GROUP for group in range(best)]),
+        region=chosen,
+        size=size,
+        aligned=align,
+        components=components,
+        silhouettes=silhouettes,
+        p_value=_chance_of_one_cloud(scores[sample], best, rng),
+    )
 
 
 def _k_means(scores: Floats, count: int, seed: int, starts: int = _STARTS) -> tuple[Ints, float]:

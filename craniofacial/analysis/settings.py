@@ -57,6 +57,7 @@ class Settings:
             (self.align in ALIGNMENTS, "align must be auto, procrustes or none"),
             (0 <= self.l1_ratio <= 1, "l1_ratio must be from 0 to 1"),
             (self.penalty is None or 0 < self.penalty < float("inf"), "penalty must be above zero"),
+            (self.penalty is None or self.pca is not None, "penalty needs a choice of points or components"),
             (self.folds >= 2, "folds must be 2 or more"),
             (self.repeats >= 1, "repeats must be 1 or more"),
             (self.resamples >= 1, "resamples must be 1 or more"),

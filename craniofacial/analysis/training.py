@@ -119,5 +119,5 @@ def _penalty_path(chosen: Chosen, codes: Ints, settings: Settings) -> PenaltyPat
 def _alone(cohort: Cohort, settings: Settings) -> dict[str, Validation]:
     columns = {"centroid size": centroid_sizes(cohort.points)[:, None]}
     columns |= {each.name: each.columns(cohort.covariates[each.name]) for each in adjusted_for(cohort, settings)}
-    plain = replace(settings, penalty=_ALONE_PENALTY, permutations=0)
+    plain = replace(settings, pca=False, penalty=_ALONE_PENALTY, permutations=0)
     return {name: validate_source(ColumnSource(values), cohort, plain) for name, values in columns.items()}

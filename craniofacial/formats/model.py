@@ -36,14 +36,6 @@ def read_model(path: Path) -> Model:
         return model_from_dict(read_object(path))
 
 
-def is_model(path: Path) -> bool:
-    """Whether a file is a model, of any version."""
-    try:
-        return read_object(path).get("format") == FORMAT
-    except Refusal:
-        return False
-
-
 def model_to_dict(model: Model) -> dict[str, Any]:
     """The model as JSON values."""
     return {
