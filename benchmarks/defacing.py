@@ -119,7 +119,7 @@ def report(title: str, gallery: Floats, results: dict[str, list[Result]], pictur
     print(f"\n{len(gallery)} {title} scans; galleries of {size} people, so chance is {1 / size:.1%}\n")
     rows, notes = [], []
     for name, each in results.items():
-        ranks, masked = _ranks(gallery, each, size), [one for one in each if one.brain is not None]
+        ranks, lost = _ranks(gallery, each, size), [one.brain for one in each if one.brain is not None]
         matched = int(np.sum(ranks == 1))
         low, high = binomtest(matched, len(ranks)).proportion_ci(method="wilson")
         adults = [one.tissue for one in each if not one.refusal and one.head not in CHILDREN]
@@ -127,7 +127,7 @@ def report(title: str, gallery: Floats, results: dict[str, list[Result]], pictur
             [
                 name,
                 sum(bool(one.refusal) for one in each),
-                f"{sum(one.brain or 0 for one in masked):,} in {sum(bool(one.brain) for one in masked)} of {len(masked)}",
+                f"{sum(lost):,} in {np.count_nonzero(lost)} of {len(lost)}",
                 f"{np.median(adults):.0f} ({min(adults):.0f}-{max(adults):.0f})",
                 f"{matched}/{len(ranks)} = {matched / len(ranks):.0%} ({low:.0%}-{high:.0%})",
                 f"{ranks.mean():.1f}",

@@ -14,6 +14,8 @@ import numpy as np
 from benchmarks.common import DATA
 from benchmarks.renders import camera
 from craniofacial.arrays import Floats
+from craniofacial.deface.features import FEATURE_POINTS
+from craniofacial.deface.gabor_training import Example, example_of
 from craniofacial.face.prior import landmarks_of, load_prior
 from craniofacial.formats.volumes import read_volume
 from craniofacial.simulate import anatomy, volumes
@@ -21,6 +23,7 @@ from craniofacial.simulate.alterations import tilted
 from craniofacial.simulate.volumes import HeadScan, volume_of_head
 from craniofacial.surface.align import similarity
 from craniofacial.surface.mesh import Mesh
+from craniofacial.surface.skin import skin_surface
 
 LABELS = Path(__file__).with_name("labels")
 CACHE = joblib.Memory(Path(tempfile.gettempdir()) / "craniofacial-benchmarks", compress=1, verbose=0)
@@ -81,6 +84,12 @@ def real_head(name: str) -> Head:
     ]
     scan = HeadScan(volume, brain, labelled_points().get(name, {}))
     return Head(name, row["person"], scan, level, whole[:1] == [name])
+
+
+def annotated_examples() -> dict[str, Example]:
+    """The real scans with labels on the face, as the Gabor detector trains on them."""
+    heads = (real_head(name) for name, points in labelled_points().items() if points.keys() & set(FEATURE_POINTS))
+    return {head.name: example_of(skin_surface(head.scan.volume), head.scan.landmarks, head.person) for head in heads}
 
 
 @cache

@@ -18,6 +18,7 @@ COMMANDS = {
     "cluster": "Group a cohort by shape.",
     "deface": "Remove the face from head volumes, and no more.",
     "audit": "Say of each volume whether a face remains.",
+    "train-detector": "Train the Gabor feature detector on your own annotated volumes.",
 }
 # Their matrices are small, so BLAS threads would only spin; and one scan must give the bits that it gives in a batch.
 ONE_THREAD = ("extract", "predict", "deface", "audit")
