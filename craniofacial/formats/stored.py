@@ -48,6 +48,8 @@ class StoredVolume:
         Real value = stored value * slope + intercept. Numbers, or arrays that broadcast against `values`.
     oriented
         False if the header gives voxel sizes only, so that `affine` says nothing of front, top or left.
+    complete
+        False if copies stand in for slices that a DICOM series lacks.
     """
 
     format: str
@@ -59,6 +61,7 @@ class StoredVolume:
     slope: float | Floats = 1.0
     intercept: float | Floats = 0.0
     oriented: bool = True
+    complete: bool = True
 
     def __post_init__(self) -> None:
         if min(self.shape) < 2:

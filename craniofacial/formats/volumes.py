@@ -96,8 +96,8 @@ def output_format(path: Path) -> str:
 def _converted(stored: StoredVolume, target: str) -> StoredVolume:
     if target != "NIfTI":
         raise Refusal(f"A {stored.format} volume cannot be written as {target}: keep its format, or use .nii.gz.")
-    if np.ptp(stored.slope) or np.ptp(stored.intercept):
-        raise Refusal("Its slices are scaled differently, which NIfTI cannot hold. Give a folder as the output.")
+    if np.ptp(stored.slope) or np.ptp(stored.intercept) or not stored.complete:
+        raise Refusal("NIfTI cannot hold slices that are unevenly spaced or scaled. Give a folder as the output.")
     if b"DWMRI_" in stored.header:
         raise Refusal("NIfTI cannot hold its diffusion gradients. Write it as .nrrd.")
     values = np.moveaxis(stored.values, stored.space_axes, (0, 1, 2))

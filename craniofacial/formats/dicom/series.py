@@ -3,8 +3,8 @@
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -47,6 +47,9 @@ class Series:
     voxels: int
     is_original: bool
     is_phase: bool
+    is_echo_planar: bool
+    depth_mm: float  # from the first slice to the last
+    acquisition: str  # shared by the magnitude and phase images of one run
 
 
 @dataclass(frozen=True)
@@ -136,14 +139,24 @@ def sort_files(
     return series, [Omission(tuple(files), reason) for (_, reason), files in omitted.items()] + damaged
 
 
+def files_of_series(paths: Sequence[Path]) -> list[Path]:
+    """The DICOM files, and those beside them that belong to the same series."""
+
+    def series_of(path: Path) -> str:
+        with suppress(Refusal), parsing(path):
+            return str(pydicom.dcmread(path, force=True, specific_tags=["SeriesInstanceUID"]).SeriesInstanceUID)
+        return str(path)
+
+    wanted = set(map(series_of, paths))
+    beside = (file for folder in dict.fromkeys(path.parent for path in paths) for file in sorted(folder.iterdir()))
+    return list(dict.fromkeys([*paths, *(file for file in beside if is_dicom(file) and series_of(file) in wanted)]))
+
+
 def only_series(path: Path) -> Series:
     """The one stack in a folder, or the one that a file belongs to among its neighbours."""
     if not path.is_dir() and not is_dicom(path):
         raise Refusal("it is not DICOM, and not named as a NIfTI, NRRD, MGZ or MetaImage volume")
-    series, omitted = sort_files([path]) if path.is_file() else ([], [])
-    if not series:
-        nearby: Iterable[Path] = walk(path) if path.is_dir() else sorted(path.parent.iterdir())
-        series, omitted = sort_files([file for file in nearby if is_dicom(file)])
+    series, omitted = sort_files([*filter(is_dicom, walk(path))] if path.is_dir() else files_of_series([path]))
     if path.is_file():
         series = [one for one in series if path in one.files]
         omitted = [one for one in omitted if path in one.files]
@@ -213,6 +226,9 @@ def _series(key: str, files: list[Path], first: Dataset, depths: list[float]) ->
         voxels=first.Rows * first.Columns * len(files) * frame_count(first),
         is_original="ORIGINAL" in _image_type(first),
         is_phase=_is_phase(first),
+        is_echo_planar="EP" in str(first.get("ScanningSequence")) or first.get("EchoPlanarPulseSequence") == "YES",
+        depth_mm=depths[-1] - depths[0],
+        acquisition=f"{first.get('ProtocolName')} {str(first.get('AcquisitionTime'))[:4]}",
     )
 
 

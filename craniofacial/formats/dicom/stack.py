@@ -90,7 +90,8 @@ def read_stack(files: Sequence[Path]) -> Stack:
             values[..., absent, frame] = values[..., nearest, frame]
             scaling[:, absent, frame] = scaling[:, nearest, frame]
     values.flags.writeable = False
-    stored = StoredVolume("DICOM", values, LPS_TO_RAS @ affine, slope=scaling[0], intercept=scaling[1])
+    affine, complete = LPS_TO_RAS @ affine, bool(counts.min() == counts.max())
+    stored = StoredVolume("DICOM", values, affine, slope=scaling[0], intercept=scaling[1], complete=complete)
     return Stack(stored, places, tuple(notes))
 
 
