@@ -20,10 +20,10 @@ from craniofacial.surface.align import affine, scale_of, similarity
 from craniofacial.surface.mesh import Mesh, transform_points
 from craniofacial.surface.sampling import Cloud, Sampler
 
-SURE = 0.78  # a fit of this quality ends the search
-DOUBTFUL = 0.72
-NOT_A_FACE = 0.62
-LEAST_COVERAGE = 0.4
+SURE = 0.6  # a fit of this quality ends the search
+DOUBTFUL = 0.55
+NOT_A_FACE = 0.42
+_ENOUGH_COVERAGE = 0.55
 _FIT_SPACING = 1.3
 _EXTENTS = (90.0, 1500.0)  # the square root of a scan's area in millimetres, from an infant's face to a whole body
 
@@ -39,7 +39,7 @@ class Candidate:
     @property
     def merit(self) -> float:
         """The quality, less for a fit that rests on a small piece of surface."""
-        return self.quality.score * min(1.0, self.quality.coverage / LEAST_COVERAGE) ** 2
+        return self.quality.score * min(1.0, self.quality.coverage / _ENOUGH_COVERAGE)
 
 
 def find_face(
@@ -85,10 +85,10 @@ def fit_from(sampler: Sampler, pose: Floats, anchors: Mapping[str, Floats] | Non
     nearby = touching(sampler.mesh, np.einsum("ni,ni->n", offsets, offsets) < 105**2)
     cloud = sampler.sample(_FIT_SPACING / scale_of(pose), np.flatnonzero(nearby))
     if len(cloud.points) < 100:
-        return Candidate(Fit.at(pose), cloud, Quality(0.0, 0.0))
+        return Candidate(Fit.at(pose), cloud, Quality({}, 0.0))
     fit = refine(cloud, Fit.at(pose), face_patch(250), COARSE, anchors)
     rough = Candidate(fit, cloud, assess(cloud, fit, face_patch(250)))
-    if rough.merit < NOT_A_FACE - 0.15 and not anchors:
+    if rough.merit < NOT_A_FACE / 2 and not anchors:
         return rough
     fit = refine(cloud, fit, face_patch(900), FINE, anchors)
     return Candidate(fit, cloud, assess(cloud, fit, face_patch(900)))
@@ -159,6 +159,8 @@ def _flags(face: Face, best: Candidate) -> tuple[str, ...]:
     flags = []
     if best.merit < DOUBTFUL:
         flags.append(f"The fit is doubtful (quality {face.quality:.2f}): check the points.")
+    if odd := [name for name, share in best.quality.features.items() if share < 0.3]:
+        flags.append(f"Unusual anatomy, an artefact or a poor fit at the {' and '.join(odd)}: check the points there.")
     if best.quality.coverage < 0.75:
         flags.append(f"Only {best.quality.coverage:.0%} of the face is in the scan.")
     if missing := [label for label in ("prn", "se", "pg") if label in face.unseen]:

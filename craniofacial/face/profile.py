@@ -10,9 +10,9 @@ from craniofacial.surface.mesh import Mesh
 
 _STEP = 0.5
 _ORDINARY_SLOPE = 0.2  # of the line from gnathion up to sublabiale
-_SOFTNESS = 0.25  # millimetres of depth within which two places count as equally extreme
-# For each point: +1 for a maximum of z or -1 for a minimum, and how far in millimetres it is sought along x and y.
-_SOUGHT = {"prn": (1, 5.0, 5.0), "se": (-1, 0.0, 4.0), "pg": (1, 0.0, 2.5)}
+# For each point, in millimetres: the depth within which two places count as equally extreme, negative for a minimum
+# of z; and how far it is sought along x and along y. The nasal root is often flat, so its extreme is the softest.
+_SOUGHT = {"prn": (0.25, 5.0, 5.0), "se": (-0.8, 0.0, 2.5), "pg": (0.3, 0.0, 2.5)}
 
 
 def profile_points(surface: Mesh, expected: Mapping[str, Floats], size: float) -> dict[str, Floats]:
@@ -23,16 +23,16 @@ def profile_points(surface: Mesh, expected: Mapping[str, Floats], size: float) -
     The nose tip may leave the midline, so that a bent nose has its real tip.
     """
     points = {}
-    for label, (sign, across, along) in _SOUGHT.items():
+    for label, (softness, across, along) in _SOUGHT.items():
         centre = expected[label]
-        dx, dy = (_offsets(2.5 * spread * size) for spread in (across, along))
+        dx, dy = (_offsets(3 * spread * size) for spread in (across, along))
         xs, ys = dx + (centre[0] if across else 0.0), dy + centre[1]
         depths = depth_map(surface, xs, ys)
         if np.isnan(depths).mean() > 0.2:
             continue
         if label == "pg":
             depths = depths - _recession(expected) * dy[:, None]
-        merit = sign * depths / (_SOFTNESS * size) - 0.5 * (dy[:, None] / (along * size)) ** 2
+        merit = depths / (softness * size) - 0.5 * (dy[:, None] / (along * size)) ** 2
         merit -= 0.5 * (dx / ((across or 1) * size)) ** 2
         weights = np.nan_to_num(np.exp(merit - np.nanmax(merit)))
         x, y = weights.sum(axis=0) @ xs / weights.sum(), weights.sum(axis=1) @ ys / weights.sum()

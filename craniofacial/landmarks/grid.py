@@ -20,8 +20,8 @@ MOST_ESTIMATED = 0.25
 # Left, right, bottom, top. Across, -1 and 1 are the ends of each row of the whole face's grid, the subject's right
 # first. Up, 0 is the chin tip and 1 the sellion.
 REGIONS = {"midface": (-1.0, 1.0, 0.27, 1.0), "nose": (-0.42, 0.42, 0.45, 1.0), "forehead": (-1.0, 1.0, 1.0, 1.3)}
-# Where the rows end on the mean adult, as (x, y): about where the skin turns 50 degrees from the front.
-_OUTLINE = ((46, 34), (50, 18), (52, 0), (54, -22), (53, -42), (48, -62), (40, -82), (27, -103))
+# Where the rows end on the mean adult, as (x, y): about where the skin turns 55 degrees from the front.
+_OUTLINE = ((49, 32), (54, 17), (56, 0), (58, -22), (57, -42), (52, -62), (43, -82), (29, -103))
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Grid:
     """`planes` rows of `points` each.
 
     On the whole face, one plane passes through the chin tip, one through the sellion, and `above` lie higher:
-    by default a seventh of them, as in the paper's figure. Any other `region`, a name or a box as in `REGIONS`,
+    by default a fifth of them, which takes in the brows. Any other `region`, a name or a box as in `REGIONS`,
     has its planes spread evenly over it.
     """
 
@@ -56,7 +56,7 @@ class Grid:
     def box(self) -> tuple[float, float, float, float]:
         if self.region != "face":
             return REGIONS[self.region] if isinstance(self.region, str) else self.region
-        above = self.planes // 7 if self.above is None else self.above
+        above = (self.planes + 1) // 5 if self.above is None else self.above
         return -1.0, 1.0, 0.0, (self.planes - 1) / (self.planes - 1 - above)
 
     @property
