@@ -7,19 +7,29 @@ import numpy as np
 
 from craniofacial.arrays import Floats, Ints
 from craniofacial.errors import Refusal
+from craniofacial.formats.gltf import read_gltf
 from craniofacial.formats.obj import obj_bytes, read_obj
 from craniofacial.formats.output import atomic_path, write_bytes
 from craniofacial.formats.ply import ply_bytes, read_ply
-from craniofacial.formats.polygons import StoredMesh, check_corners, check_counts
+from craniofacial.formats.polygons import MAX_MESH_BYTES, StoredMesh, check_corners, check_counts
 from craniofacial.formats.reading import read_bytes, reading
 from craniofacial.formats.stl import read_stl, stl_bytes
 from craniofacial.formats.vrml import read_vrml
+from craniofacial.formats.vtk_legacy import read_vtk
+from craniofacial.formats.vtp import read_vtp
 from craniofacial.surface.mesh import Mesh
 
-MESH_SUFFIXES = (".obj", ".ply", ".stl", ".vtk", ".vtp", ".wrl", ".vrml", ".gltf", ".glb")
-MAX_MESH_BYTES = 4 * 2**30
+_READERS = {
+    ".obj": read_obj,
+    ".ply": read_ply,
+    ".stl": read_stl,
+    ".vtk": read_vtk,
+    ".vtp": read_vtp,
+    ".wrl": read_vrml,
+    ".vrml": read_vrml,
+}
+MESH_SUFFIXES = (*_READERS, ".gltf", ".glb")
 LPS_TO_RAS = np.array([-1.0, -1.0, 1.0])  # and back
-_OWN_READERS = {".obj": read_obj, ".ply": read_ply, ".stl": read_stl, ".wrl": read_vrml, ".vrml": read_vrml}
 
 
 def _read_stored(path: Path) -> StoredMesh:
@@ -27,13 +37,7 @@ def _read_stored(path: Path) -> StoredMesh:
     if suffix not in MESH_SUFFIXES:
         raise Refusal(f"a mesh's name ends in one of {' '.join(MESH_SUFFIXES)}")
     data = read_bytes(path, MAX_MESH_BYTES)
-    if reader := _OWN_READERS.get(suffix):
-        return reader(data)
-    from craniofacial.formats import vtk_meshes
-
-    if suffix == ".vtk":
-        return vtk_meshes.read_legacy(data)
-    return vtk_meshes.read_vtp(path, data) if suffix == ".vtp" else vtk_meshes.read_gltf(path)
+    return read_gltf(data, path.parent) if suffix in (".gltf", ".glb") else _READERS[suffix](data)
 
 
 def _first_copies(points: Floats) -> Ints | None:
@@ -86,7 +90,7 @@ def tidy_mesh(points: Floats, faces: Ints) -> Mesh:
 def read_mesh(path: Path | str) -> Mesh:
     """The triangles in a mesh file, tidied, in RAS and in the file's own unit."""
     path = Path(path)
-    with reading(path), np.errstate(invalid="ignore"):
+    with reading(path), np.errstate(all="ignore"):
         stored = _read_stored(path)
         if not len(stored.points):
             raise Refusal("it has no vertices")
@@ -113,7 +117,7 @@ def write_mesh(
     if suffix == ".ply":
         write_bytes(path, ply_bytes(points, mesh.faces, "SPACE=LPS", colours, scalars))
     elif suffix in (".vtk", ".vtp"):
-        from craniofacial.formats.vtk_meshes import write_vtk
+        from craniofacial.formats.vtk_writer import write_vtk
 
         with atomic_path(path) as temporary:
             write_vtk(temporary, points, mesh.faces, "LPS", colours, scalars)

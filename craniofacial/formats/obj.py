@@ -19,7 +19,7 @@ def _plain(data: bytes) -> bytes:
     if b"\t" in data:
         data = data.replace(b"\t", b" ")
     if b"\\" in data:
-        data = re.sub(rb"(?m)^([vf] (?:.*\\\n)+)", lambda line: line[0].replace(b"\\\n", b" "), data)
+        data = re.sub(rb"(?m)^( *[vf] (?:.*\\\n)+)", lambda line: line[0].replace(b"\\\n", b" "), data)
     return re.sub(rb"\n +", b"\n", b"\n" + data) + b"\n\n"
 
 
@@ -87,6 +87,9 @@ def read_obj(data: bytes) -> StoredMesh:
             before = np.repeat(np.searchsorted(vertex_lines, face_lines), sizes)
             corners = np.where(corners < 0, corners + before + 1, corners)
         faces = fan_triangles(corners - 1, sizes)
+        ends_in_a_face = not data[-1:].isspace() and starts[face_lines[-1] + 1] == len(text) - 1
+        if ends_in_a_face and not np.isin(np.arange(len(points)), faces).all():
+            raise Refusal("it seems cut short: its last line has no end, and some vertices have no face")
     comment = re.match(rb"(?:\n#.*)*", text)  # VTK, and so Slicer, reads only the opening comment
     return StoredMesh(points, faces, comment[0] if comment else b"")
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from craniofacial.arrays import Floats, Ints
 from craniofacial.errors import Refusal
-from craniofacial.formats.polygons import NO_FACES, StoredMesh, check_counts, numbers
+from craniofacial.formats.polygons import CUT_SHORT, NO_FACES, StoredMesh, check_counts, numbers
 from craniofacial.surface.triangles import fan_triangles, split_runs, strip_triangles
 
 _TYPES = {
@@ -17,7 +17,6 @@ _TYPES = {
     **{"int64": "q", "uint64": "Q"},
 }
 _BYTE_ORDERS = {"binary_little_endian": "<", "binary_big_endian": ">", "ascii": "="}
-_CUT_SHORT = "it is cut short: its header promises more than it holds"
 
 
 @dataclass(frozen=True)
@@ -68,13 +67,13 @@ def _walk(data: memoryview, element: _Element, order: str, count: int) -> tuple[
             size = 1
             if counter:
                 if offset + counter.size > len(data) or not 0 <= (size := counter.unpack_from(data, offset)[0]) < 2**31:
-                    raise Refusal(_CUT_SHORT)
+                    raise Refusal(CUT_SHORT)
                 size, offset = int(size), offset + counter.size
             offsets.append(offset)
             sizes.append(size)
             offset += size * width
     if offset > len(data):
-        raise Refusal(_CUT_SHORT)
+        raise Refusal(CUT_SHORT)
     return list(np.reshape(offsets, (count, -1)).T), list(np.reshape(sizes, (count, -1)).T), offset
 
 
@@ -98,7 +97,7 @@ def _read_even(data: memoryview, element: _Element, order: str) -> tuple[_Column
 
 def _read_uneven(data: memoryview, element: _Element, order: str) -> tuple[_Columns, int]:
     if element.count > len(data) or not any(p.size_code for p in element.properties):
-        raise Refusal(_CUT_SHORT)
+        raise Refusal(CUT_SHORT)
     offsets, sizes, end = _walk(data, element, order, element.count)
     columns: _Columns = {}
     for p, offset, size in zip(element.properties, offsets, sizes, strict=True):

@@ -1,4 +1,4 @@
-"""What the mesh readers share: limits, numbers from text, and polygons as triangles."""
+"""What the mesh readers share: limits, and numbers from text."""
 
 from dataclasses import dataclass
 
@@ -7,8 +7,10 @@ import numpy as np
 from craniofacial.arrays import Floats, Ints
 from craniofacial.errors import Refusal
 
+MAX_MESH_BYTES = 4 * 2**30
 MAX_VERTICES = 20_000_000
 MAX_FACES = 2 * MAX_VERTICES
+CUT_SHORT = "it is cut short: its header promises more than it holds"
 NO_FACES = np.empty((0, 3), np.int64)
 
 
@@ -37,6 +39,14 @@ def numbers(text: bytes, dtype: type = float) -> np.ndarray:
     except ValueError:
         cause = "its numbers have decimal commas" if b"," in text else "it has text where numbers should be"
         raise Refusal(cause) from None
+
+
+def cells_from_ends(corners: Ints, ends: Ints) -> tuple[Ints, Ints]:
+    """The corners and sizes of cells that VTK stores by where each ends."""
+    sizes = np.diff(ends, prepend=0)
+    if ((sizes < 0) | (ends > len(corners))).any() or sizes.sum() != len(corners):
+        raise Refusal("its list of faces is damaged")
+    return corners, sizes
 
 
 def joined(parts: list[tuple[Floats, Ints]]) -> StoredMesh:

@@ -6,7 +6,6 @@ from vtkmodules.vtkCommonCore import vtkPoints
 from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkPolyData
 
 from craniofacial.arrays import Floats, Ints
-from craniofacial.errors import Refusal
 from craniofacial.surface.mesh import Mesh
 from craniofacial.surface.triangles import fan_triangles, strip_triangles
 
@@ -28,8 +27,6 @@ def polydata_arrays(polydata: vtkPolyData) -> tuple[Floats, Ints]:
         return np.empty((0, 3)), faces[0]
     for cells, triangles in ((polydata.GetPolys(), fan_triangles), (polydata.GetStrips(), strip_triangles)):
         if cells.GetNumberOfCells():
-            if not cells.IsValid():
-                raise Refusal("its list of faces is damaged")
             sizes = np.diff(vtk_to_numpy(cells.GetOffsetsArray()))
             faces.append(triangles(vtk_to_numpy(cells.GetConnectivityArray()), sizes))
     return vtk_to_numpy(polydata.GetPoints().GetData()).astype(float), np.concatenate(faces)
