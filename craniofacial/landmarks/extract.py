@@ -10,6 +10,7 @@ from craniofacial.face.cleaning import cleaned_head
 from craniofacial.face.finder import find_face
 from craniofacial.face.found import LANDMARKS, PAPER_LANDMARKS, Face
 from craniofacial.landmarks.grid import sample_grid
+from craniofacial.landmarks.mirror import opposite
 from craniofacial.landmarks.recipe import Recipe
 from craniofacial.landmarks.shape import Shape
 from craniofacial.landmarks.template import Template, shipped_template
@@ -35,9 +36,12 @@ def extract_shape(
     if missing := [label for label in recipe.own_landmarks if label not in given and label not in recipe.omit]:
         raise Refusal(f"These shapes are made from supplied landmarks, and this scan lacks {', '.join(missing)}.")
     face = face or find_face(mesh, given=standard_landmarks(given))
+    named = {**face.landmarks, **{label: transform_points(face.pose, point) for label, point in given.items()}}
+    lefts = (label for label in LANDMARKS if label.endswith("_l") and (label in given or opposite(label) in given))
+    if crossed := [label for label in lefts if named[label][0] < named[opposite(label)][0]]:
+        raise Refusal(f"Left and right are swapped at {', '.join(crossed)}: _l and _r are the subject's own sides.")
     if recipe.method == "grid":
         return face, sample_grid(mesh, face, recipe.grid)
-    named = {**face.landmarks, **{label: transform_points(face.pose, point) for label, point in given.items()}}
     if recipe.method == "landmarks":
         points = np.array([named[label] for label in recipe.labels])
         estimated = np.array([label in face.unseen and label not in given for label in recipe.labels])

@@ -41,7 +41,7 @@ def _trust(distances: Floats, tolerance: float) -> Floats:
 
 
 def _drawn_by_scan(points: Floats, normals: Floats, samples: Floats, tolerance: float) -> tuple[Floats, Floats]:
-    """For each vertex, the weighted sum of the pulls along its normal of the samples nearest to it, and their weight."""
+    """For each vertex, the weighted sum of its nearest samples' pulls along its normal, and their weight."""
     distances, owners = KDTree(points, balanced_tree=False).query(samples, distance_upper_bound=3 * tolerance)
     near = np.isfinite(distances)
     distances, owners = distances[near], owners[near]

@@ -64,8 +64,6 @@ class Recipe:
                 object.__setattr__(self, "above", round((self.planes - 1) * (1 - 1 / self.grid.box[3])))
         elif changed := [name for name in _GRID_FIELDS if getattr(self, name) != getattr(Recipe, name)]:
             raise Refusal(f"Only the grid method has {' and '.join(changed)} to set.")
-        if unknown := set(self.omit) - set(self.own_landmarks or PAPER_LANDMARKS):
-            raise Refusal(f"There is no landmark {', '.join(sorted(unknown))} to omit.")
         if self.method == "landmarks" and len(self.labels) < 3:
             raise Refusal("A shape needs at least three landmarks.")
 
