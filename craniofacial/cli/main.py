@@ -11,6 +11,7 @@ from craniofacial.workflows.threads import BLAS_THREAD_VARIABLES
 COMMANDS = {
     "demo": "Run all three jobs on simulated heads, and write a page of pictures.",
     "extract": "Find the face on each scan and measure its pseudo-landmarks.",
+    "correct": "Override a scan's points or plane, or exclude it, for extract.",
     "train": "Train and cross-validate a sparse classifier on shapes.",
     "predict": "Classify shapes or scans with a trained model.",
     "compare": "Compare every way of describing a face on one cohort.",
