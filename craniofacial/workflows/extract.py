@@ -118,10 +118,11 @@ def with_mirroring(items: Sequence[Item], wanted: Collection[str]) -> list[Item]
     return [replace(item, options={**item.options, "mirror": True}) if item.id in chosen else item for item in items]
 
 
-def _status(outcome: Outcome, out: Path) -> ScanStatus:
+def scan_status(outcome: Outcome, out: Path | None) -> ScanStatus:
+    """An input's row of status.csv, given the folder that holds its corrections."""
     item, value = outcome.item, outcome.value
     try:
-        correction = read_correction(out, item.id)
+        correction = read_correction(out, item.id) if out else Correction()
     except Refusal:  # and so was its scan, for that reason
         correction = Correction()
     row = ScanStatus(item.id, item.path.name, outcome.status, reason=outcome.reason)
@@ -141,7 +142,7 @@ def _sum_up(
     out: Path, recipe: Recipe, outcomes: Sequence[Outcome], distances: bool, progress: Progress | None
 ) -> list[ScanStatus]:
     """Write the files that describe the whole run."""
-    rows = {outcome.item.id: _status(outcome, out) for outcome in outcomes}
+    rows = {outcome.item.id: scan_status(outcome, out) for outcome in outcomes}
     values = {outcome.item.id: outcome.value for outcome in outcomes if outcome.status == "done"}
     ids = tuple(name for name, row in rows.items() if row.in_table)
     points = np.array([values[name]["points"] for name in ids]).reshape(len(ids), len(recipe.labels), 3)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from craniofacial.arrays import Floats
 from craniofacial.errors import Refusal
 from craniofacial.face.cleaning import cleaned_head
 from craniofacial.face.found import FACE_TO_RAS, Face
@@ -59,9 +60,7 @@ class ScanJob:
         given = {**supplied_points(item), **correction.points}
         mesh, found = open_scan(item.path, units=correction.units or self.units, given=given, plane=correction.plane)
         mirrored = bool(item.options.get("mirror") or correction.mirror)
-        if mirrored and recipe.method == "landmarks" and recipe.mirror is None:
-            raise Refusal("To mirror these landmarks, their labels must pair up as NAME_l and NAME_r.")
-        face, given = (mirrored_face(found), swap_sides(given)) if mirrored else (found, given)
+        face, given = facing(found, given, recipe, mirrored)
         _, shape = extract_shape(mesh, recipe, face, given=given, template=self.template)
         asymmetry = None
         if recipe.mirror is not None:
@@ -73,17 +72,11 @@ class ScanJob:
             "thumbnail": scan_thumbnail(mesh, face, shape),
             "points": None,
             "asymmetry": asymmetry and asymmetry.values.astype(np.float32),
-            "status": {
-                "units": face.units or "",
-                "quality": face.quality,
-                "estimated": int(shape.estimated.sum()),
-                "mirrored": mirrored,
-                "corrected": correction.moves_points,
-            },
+            "status": measured_status(face, int(shape.estimated.sum()), mirrored, correction.moves_points),
         }
-        if face.units:
-            value["status"] |= {"size": face.size, "centroid_size": float(centroid_sizes(shape.points))}
-        if asymmetry:
+        if face.units and (recipe.method != "landmarks" or not shape.estimated.any()):
+            value["status"]["centroid_size"] = float(centroid_sizes(shape.points))
+        if face.units and asymmetry:
             value["status"]["asymmetry"] = asymmetry.score
         try:
             value["points"] = table_points(face, shape, recipe).astype(np.float32)
@@ -108,6 +101,19 @@ class ScanJob:
             colours = np.rint(255 * diverging_colours(np.nan_to_num(asymmetry.values), ASYMMETRY_LIMIT))
             scalars = {"asymmetry": asymmetry.values}
             write_mesh(paths["asymmetry"], surface, colours=colours.astype(np.uint8), scalars=scalars)
+
+
+def facing(face: Face, given: dict[str, Floats], recipe: Recipe, mirrored: bool) -> tuple[Face, dict[str, Floats]]:
+    """The face and the user's landmarks, as they are or as a mirror shows them."""
+    if mirrored and recipe.method == "landmarks" and recipe.mirror is None:
+        raise Refusal("To mirror these landmarks, their labels must pair up as NAME_l and NAME_r.")
+    return (mirrored_face(face), swap_sides(given)) if mirrored else (face, given)
+
+
+def measured_status(face: Face, estimated: int, mirrored: bool, corrected: bool) -> dict[str, Any]:
+    """The columns of status.csv that any measured scan has."""
+    status = {"quality": face.quality, "estimated": estimated, "mirrored": mirrored, "corrected": corrected}
+    return status | ({"units": face.units, "size": face.size} if face.units else {})
 
 
 def _on_scan(face: Face, shape: Shape) -> Markups:
