@@ -95,6 +95,7 @@ def enhanced(datasets):
     whole.SharedFunctionalGroupsSequence = [
         item(
             PlaneOrientationSequence=[item(ImageOrientationPatient=whole.ImageOrientationPatient)],
+            ReferencedImageSequence=whole.ReferencedImageSequence,
             PixelMeasuresSequence=[item(PixelSpacing=whole.PixelSpacing)],
         )
     ]

@@ -106,7 +106,6 @@ def test_the_profile_is_applied_and_recorded(tmp_path):
     assert (first.StudyDate, first.PatientSex, first.AccessionNumber, first.EchoTime) == ("", "", "", 2.5)
     assert not {"PatientAge", "PatientWeight", "IconImageSequence", "SeriesDescription"} & set(first.dir())
     assert first.ReceiveCoilName == "REMOVED"  # the table keeps it, but it holds the patient's name
-    assert first.ReferencedImageSequence[0].ReferencedSOPClassUID == uid.MRImageStorage
     assert (first.PatientIdentityRemoved, first.RecognizableVisualFeatures) == ("YES", "NO")
     assert [code.CodeValue for code in first.DeidentificationMethodCodeSequence] == ["113100", "113102"]
     assert len({one.SOPInstanceUID for one in written}) == 9

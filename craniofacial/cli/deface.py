@@ -40,7 +40,14 @@ def deface(
         typer.Option(metavar="FILE|DIR", help="Corrected points, such as ex_r, ex_l, sn. In a folder: <id>.mrk.json."),
     ] = None,
     detector: Annotated[
-        str | None, typer.Option(metavar="paper|FILE", help="Find features with the paper's detector, or your own.")
+        str,
+        typer.Option(
+            metavar="model|paper|FILE",
+            help="What finds the features: the head model, the paper's detector, or your own.",
+        ),
+    ] = "model",
+    window: Annotated[
+        int | None, typer.Option(min=2, max=80, metavar="MM", help="With --detector: the paper's 10, 20 or 40.")
     ] = None,
     cut_from: Annotated[
         Path | None, typer.Option(metavar="SCAN", help="Use the cut of this scan of the same visit.")
@@ -94,7 +101,17 @@ def deface(
     try:
         options = Options(
             Settings(method, frozenset(listed(keep)), jaw),
-            *(protect, points, detector, cut_from, review, tuple(labels), frozenset(listed(retain)), key, id_map, log),
+            protect=protect,
+            points=points,
+            detector=None if detector == "model" else detector,
+            window=window,
+            cut_from=cut_from,
+            review=review,
+            participants=tuple(labels),
+            retain=frozenset(listed(retain)),
+            key=key,
+            id_map=id_map,
+            log=log,
         )
     except Refusal as refusal:
         raise typer.BadParameter(str(refusal)) from None

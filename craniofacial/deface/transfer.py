@@ -17,8 +17,12 @@ from craniofacial.surface.tissue import Tissue, find_tissue, room_in_view
 from craniofacial.surface.volume import Volume
 
 MOST_MOTION = 5.0  # mm
-_LEAST_SHARPNESS = 0.15
+_LEAST_SHARPNESS, _LEAST_SHARPNESS_IF_MOVED = 0.15, 0.2
 _BRAIN_RADIUS = 5  # voxels of about 2 mm: a ball that fits in the brain, and through no scalp or orbit
+
+
+class Moved(Refusal):
+    """The head was found in the other scan, but in another place."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +44,9 @@ def transfer(
     *,
     protect: Volume | None = None,
     echo_planar: bool = False,
+    most_motion: float = MOST_MOTION,
 ) -> Defacing:
-    """The reference's cut on another volume, following a movement of up to `MOST_MOTION`; else a `Refusal`.
+    """The reference's cut on another volume, following a movement of up to `most_motion` mm; else a `Refusal`.
 
     An `echo_planar` image is distorted, so its brain is spared where it lies in the image.
     """
@@ -49,10 +54,11 @@ def transfer(
     motion = measure_motion(reference.head, tissue.image)
     if motion is None:
         raise Refusal("It shows too little of the place where the head was.")
-    if motion.sharpness < _LEAST_SHARPNESS:
+    has_moved = motion.millimetres > MOST_MOTION
+    if motion.sharpness < (_LEAST_SHARPNESS_IF_MOVED if has_moved else _LEAST_SHARPNESS):
         raise Refusal("It matches too poorly to tell whether the head has moved.")
-    if motion.millimetres > MOST_MOTION:
-        raise Refusal(f"The head has moved by {motion.millimetres:.1f} mm; the limit is {MOST_MOTION:g}.")
+    if motion.millimetres > most_motion:
+        raise Moved(f"The head has moved by {motion.millimetres:.1f} mm; the limit is {most_motion:g}.")
 
     source, back = reference.defacing, np.linalg.inv(motion.matrix)
     cut = Cut({name: replace(sheet, pose=sheet.pose @ back) for name, sheet in source.cut.sheets.items()})
@@ -70,9 +76,9 @@ def transfer(
     cells = np.count_nonzero(cut.mask(tissue.image.voxels.shape, grid) & (tissue.image.voxels > 0.3))
     removed = float(cells * abs(np.linalg.det(grid[:3, :3])) / 1000)
     skin = source.skin.transformed(motion.matrix)
-    return replace(
-        source, mask=mask, fill=tissue.air, cut=cut, fiducials=fiducials, removed_cm3=removed, face=face, skin=skin
-    )
+    flags = (*source.flags, *[f"The cut follows a movement of {motion.millimetres:.0f} mm."] * has_moved)
+    placed = replace(source, mask=mask, fill=tissue.air, cut=cut, face=face, skin=skin)
+    return replace(placed, fiducials=fiducials, removed_cm3=removed, flags=flags)
 
 
 def _bright_brain(tissue: Tissue, pose: Floats, eye_level: float) -> Volume:

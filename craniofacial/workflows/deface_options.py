@@ -24,8 +24,9 @@ class Options:
     protect, points
         A mask of voxels to keep, and corrected landmarks: a file for one scan or visit, or a folder of files
         named after the scans' ids.
-    detector
-        "paper" for the shipped Gabor detector, or the file of one that the user trained.
+    detector, window
+        "paper" for the shipped Gabor detector, or the file of one that the user trained; and the side of the
+        paper's square search window, in place of the improved search.
     cut_from
         The scan whose cut is laid on all the inputs, which must be of the same visit.
     review
@@ -42,6 +43,7 @@ class Options:
     protect: Path | None = None
     points: Path | None = None
     detector: str | None = None
+    window: int | None = None
     cut_from: Path | None = None
     review: Path | None = None
     participants: tuple[str, ...] = ()
@@ -53,6 +55,8 @@ class Options:
     def __post_init__(self) -> None:
         if unknown := sorted(self.retain - set(RETAINABLE)):
             raise Refusal(f"Cannot retain '{unknown[0]}'; choose from {', '.join(RETAINABLE)}.")
+        if self.window and not self.detector:
+            raise Refusal("--window needs --detector.")
 
     @property
     def detector_file(self) -> Path | None:
@@ -81,4 +85,5 @@ class Options:
 
     def recorded(self) -> dict[str, Any]:
         """The settings that every result depends on; the files' contents are checked scan by scan."""
-        return {"deface": self.settings, "detector": self.detector and Path(self.detector).name, "retain": self.retain}
+        detector = self.detector and Path(self.detector).name
+        return {"deface": self.settings, "detector": detector, "window": self.window, "retain": self.retain}

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from craniofacial.deface.job import Defacing
-from craniofacial.errors import Refusal
 from craniofacial.formats.output import remove, write_bytes, write_text
 from craniofacial.formats.record import Record
 from craniofacial.report.review import ReviewCase, review_case, review_page
@@ -30,10 +29,7 @@ def begin_review(folder: Path, inputs: Sequence[Path], overwrite: bool) -> str:
 def save_pictures(folder: Path, scan_id: str, volume: Volume | None, defacing: Defacing | None) -> None:
     place = _pictures(folder, scan_id)
     remove(place)
-    try:
-        pictures = review_case(volume, defacing) if volume else {}
-    except Refusal:  # it has no skin to draw, and its row says why
-        return
+    pictures = review_case(volume, defacing) if volume else {}
     for number, (name, picture) in enumerate(pictures.items()):
         write_bytes(place / f"{number:02}{name}.jpg", picture)
 
@@ -42,9 +38,9 @@ def write_review(folder: Path, rows: Sequence[Row]) -> Path:
     cases = []
     for row in (row for row in rows if row.id):
         pictures = {path.stem[2:]: path.read_bytes() for path in sorted(_pictures(folder, row.id).glob("*.jpg"))}
-        cases.append(
-            ReviewCase(row.id, row.status, row.reason, tuple(row.notes), row.quality, row.removed_cm3, pictures)
-        )
+        status = "done" if row.output else row.status
+        flags = [*row.notes, *["No face was found, so it was copied uncut."] * (row.status == "copied")]
+        cases.append(ReviewCase(row.id, status, row.reason, flags, row.quality, row.removed_cm3, pictures))
     write_text(folder / PAGE, review_page(cases))
     return folder / PAGE
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from craniofacial.arrays import Floats
 from craniofacial.deface.job import Defacing, deface
+from craniofacial.deface.transfer import MOST_MOTION, Moved, Reference, transfer
 from craniofacial.errors import Refusal
 from craniofacial.face.in_volume import NoFace
 from craniofacial.formats.stored import StoredVolume
@@ -16,14 +17,14 @@ from craniofacial.formats.volumes import read_volume, write_clean
 from craniofacial.surface.mesh import transform_points
 from craniofacial.surface.volume import Volume
 from craniofacial.workflows.batch import Item
-from craniofacial.workflows.deface_options import Options
+from craniofacial.workflows.deface_options import PAPER_DETECTOR, Options
 from craniofacial.workflows.volume_scans import Scan
 
 if TYPE_CHECKING:
-    from craniofacial.deface.transfer import Reference
     from craniofacial.formats.dicom.profile import Profile
 
 _REFERENCES_KEPT = 2
+_MOST_MOTION_FOLLOWED = 50.0  # mm
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class Defacer:
 
     options: Options
     profile: "Profile | None" = None
-    _references: "dict[str, Reference | Refusal]" = field(default_factory=dict)
+    _references: dict[str, Reference | Refusal] = field(default_factory=dict)
 
     def __call__(self, item: TaskItem) -> dict[str, Any]:
         stored = defacing = None
@@ -82,7 +83,7 @@ class Defacer:
             if self.options.review:
                 from craniofacial.workflows.deface_review import save_pictures
 
-                save_pictures(self.options.review, item.id, stored and stored.volume, defacing)
+                save_pictures(self.options.review, item.id, stored.volume if stored else None, defacing)
         mask, fill = (defacing.mask, defacing.fill) if defacing else (None, 0.0)
         notes = list(stack.notes if stack else ())
         if stack and self.profile:
@@ -116,7 +117,7 @@ class Defacer:
                     return defacing and replace(defacing, fill=0.0), donor or twin.id
             except Refusal as refusal:
                 raise Refusal(f"Its magnitude image, {twin.id}, was refused: {refusal}") from None
-        reasons, saw_no_face = [], False
+        reasons, saw_no_face, moved_from = [], False, []
         for source in task.donors:
             try:
                 if source is None:
@@ -124,7 +125,10 @@ class Defacer:
                 return self._borrowed(source, task, stored), source.id
             except Refusal as refusal:
                 saw_no_face |= source is None and isinstance(refusal, NoFace)
+                moved_from += [source] if source and isinstance(refusal, Moved) else []
                 reasons.append(str(refusal) if source is None else f"The cut of {source.id} does not serve: {refusal}")
+        if moved_from and None in task.donors:  # it has no cut of its own, yet its face is known to be there
+            return self._borrowed(moved_from[0], task, stored, _MOST_MOTION_FOLLOWED), moved_from[0].id
         if task.copy_if_faceless and saw_no_face:
             from craniofacial.workflows.audit import audit_frames
 
@@ -133,14 +137,12 @@ class Defacer:
         raise Refusal(" ".join(reasons))
 
     def _own(self, task: Task, stored: StoredVolume) -> Defacing:
-        given = _detected(stored.volume, self.options) | _read_points(task.points)
+        given = detected_points(stored.volume, self.options.detector, self.options.window) | _read_points(task.points)
         settings, protect = self.options.settings, _read_mask(task.protect)
         return deface(stored.volume, settings, protect=protect, given=given, oriented=stored.oriented)
 
-    def _reference(self, donor: Task, stored: StoredVolume | None = None) -> "Reference":
+    def _reference(self, donor: Task, stored: StoredVolume | None = None) -> Reference:
         """A donor's own defacing, or its refusal, worked out once."""
-        from craniofacial.deface.transfer import Reference
-
         if donor.id not in self._references:
             if len(self._references) >= _REFERENCES_KEPT:
                 del self._references[next(iter(self._references))]
@@ -153,15 +155,20 @@ class Defacer:
             raise type(reference)(str(reference))  # a new one each time, as a traceback would hold on to the voxels
         return reference
 
-    def _borrowed(self, donor: Task, task: Task, stored: StoredVolume) -> Defacing:
-        from craniofacial.deface.transfer import transfer
-
+    def _borrowed(self, donor: Task, task: Task, stored: StoredVolume, most_motion: float = MOST_MOTION) -> Defacing:
         try:
             reference = self._reference(donor)
         except Refusal as refusal:
             raise Refusal(f"That scan was refused. {refusal}") from None
         protect = _read_mask(task.protect or donor.protect)
-        return transfer(reference, stored.volume, self.options.settings, protect=protect, echo_planar=task.echo_planar)
+        return transfer(
+            reference,
+            stored.volume,
+            self.options.settings,
+            protect=protect,
+            echo_planar=task.echo_planar,
+            most_motion=most_motion,
+        )
 
 
 def _read_mask(path: Path | None) -> Volume | None:
@@ -177,14 +184,16 @@ def _read_points(path: Path | None) -> dict[str, Floats]:
     return {standard_label(label): point for label, point in read_markups(path).by_label().items()}
 
 
-def _detected(volume: Volume, options: Options) -> dict[str, Floats]:
-    if options.detector is None:
+def detected_points(volume: Volume, detector: str | None, window: int | None = None) -> dict[str, Floats]:
+    """The points that the paper's detector finds, shipped or from a file; none if no detector is asked for."""
+    if detector is None:
         return {}
-    from craniofacial.deface.gabor import detect_points
+    from craniofacial.deface.gabor import IMPROVED, Search, detect_points
     from craniofacial.formats.detector import read_detector
     from craniofacial.surface.skin import skin_surface
 
-    return detect_points(skin_surface(volume), read_detector(options.detector_file) if options.detector_file else None)
+    trained = None if detector == PAPER_DETECTOR else read_detector(Path(detector))
+    return detect_points(skin_surface(volume), trained, Search(window, window) if window else IMPROVED)
 
 
 def _rounded(points: Any, matrix: Floats) -> dict[str, list[float]]:

@@ -2,10 +2,11 @@
 
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from craniofacial.arrays import Bools
 from craniofacial.errors import Refusal
 from craniofacial.formats.output import check_outputs
 from craniofacial.formats.stored import StoredVolume
@@ -27,7 +28,7 @@ def export_cut(
     options, scan = options or Options(), only_scan([source])
     check_outputs([out], scan.files, overwrite)
     stored, stack = scan.read()
-    cut = _on_grid(mask, stored)
+    cut = on_grid(mask, stored) != 0
     if stack is None or volume_suffix(out):
         write_clean(stored, out, cut, fill)
         return list(stack.notes if stack else ())
@@ -39,17 +40,17 @@ def export_cut(
     return [*stack.notes, *write_series(stack, out, options.profile(out), cut, fill, method=method, faceless=faceless)]
 
 
-def _on_grid(mask: Volume, stored: StoredVolume) -> Bools:
-    """The mask with its axes turned and flipped into the file's."""
-    to_mask = np.linalg.solve(mask.affine, stored.affine)
-    axes = np.abs(to_mask[:3, :3]).argmax(axis=0)
-    if sorted(axes) == [0, 1, 2] and tuple(np.take(mask.voxels.shape, axes)) == stored.shape:
-        flipped = to_mask[axes, [0, 1, 2]] < 0
+def on_grid(volume: Volume, stored: StoredVolume) -> NDArray[Any]:
+    """A volume's voxels with their axes turned and flipped into the file's."""
+    to_volume = np.linalg.solve(volume.affine, stored.affine)
+    axes = np.abs(to_volume[:3, :3]).argmax(axis=0)
+    if sorted(axes) == [0, 1, 2] and tuple(np.take(volume.voxels.shape, axes)) == stored.shape:
+        flipped = to_volume[axes, [0, 1, 2]] < 0
         last = np.subtract(stored.shape, 1)
         corners = np.array(list(product(*zip([0, 0, 0], last, strict=True))))
         if (
-            np.abs(transform_points(to_mask, corners)[:, axes] - np.where(flipped, last - corners, corners)).max()
+            np.abs(transform_points(to_volume, corners)[:, axes] - np.where(flipped, last - corners, corners)).max()
             < 0.25
         ):
-            return np.flip(mask.voxels.transpose(axes), tuple(np.flatnonzero(flipped))) != 0
+            return np.flip(volume.voxels.transpose(axes), tuple(np.flatnonzero(flipped)))
     raise Refusal("The cut does not lie on the grid of the source file: the volume was moved, cropped or resampled.")

@@ -80,9 +80,12 @@ def list_dataset(root: Path, participants: Collection[str] = (), skip: Collectio
 
 @cache
 def _patterns() -> list[re.Pattern[str]]:
-    from bidsschematools.rules import regexify_all
+    from bidsschematools import rules, schema
 
-    return [re.compile(rule["regex"]) for rule in regexify_all()[0]]
+    standard = schema.load_schema()
+    groups = (standard.rules.files.common, standard.rules.files.raw)
+    found = (rule for group in groups for rule in rules.regexify_filename_rules(group, standard, level=2))
+    return [re.compile(rule["regex"]) for rule in found]
 
 
 def _match(name: str) -> dict[str, str] | None:

@@ -4,6 +4,7 @@ import filecmp
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -57,6 +58,9 @@ def write_rest(
     for name in other_outputs(files):
         if name not in fates or fates[name].status in ("withheld", "refused"):
             remove(out / name)
+            for folder in name.parents[:-1]:
+                with suppress(OSError):  # unless it is empty
+                    (out / folder).rmdir()
     return [fates[name] for name in sorted(fates)]
 
 
@@ -65,6 +69,7 @@ class _Writer:
         self, root: Path, out: Path, files: Sequence[BidsFile], volumes: Mapping[PurePosixPath, Written]
     ) -> None:
         self.root, self.out, self.files, self.volumes = root, out, files, volumes
+        self.ours = {file.name.parts[0] for file in files}
         self.kept: dict[PurePosixPath, list[BidsFile]] = defaultdict(list)  # the data at or under each folder
         self.sidecars: dict[PurePosixPath, dict[BidsFile, dict[str, Any]]] = defaultdict(dict)  # by folder
 
@@ -124,7 +129,9 @@ class _Writer:
         write_text(self.out / file.name, "".join("\t".join(row) + "\n" for row in table))
         self._keep(file)
         dropped = [name for name in header if name not in table[0]]
-        return Fate(file.name, "cleaned", _dropped(dropped + [f"{count - len(rows)} rows"] * (len(rows) < count)))
+        return Fate(
+            file.name, "cleaned", _dropped(dropped + [f"{count - len(rows)} of {count} rows"] * (len(rows) < count))
+        )
 
     def _is_in_output(self, name: PurePosixPath) -> bool:
         """Whether a file or folder is kept, or belongs to a participant whom another run put there."""
@@ -132,8 +139,7 @@ class _Writer:
             return False
         if self.kept.get(name) or any(file.name == name for file in self.kept.get(name.parent, ())):
             return True
-        is_ours = any(file.name.parts[0] == name.parts[0] for file in self.files)
-        return not is_ours and (self.out / name).exists()
+        return name.parts[0] not in self.ours and (self.out / name).exists()
 
     def _read_sidecar(self, file: BidsFile) -> Fate | None:
         is_used = any(other.suffix == file.suffix or file.suffix == "coordsystem" for other in self._covered(file))
@@ -144,8 +150,7 @@ class _Writer:
         return None
 
     def _has_other_runs(self) -> bool:
-        ours = {file.name.parts[0] for file in self.files}
-        return any(path.name not in ours for path in self.out.glob("sub-*"))
+        return any(path.name not in self.ours for path in self.out.glob("sub-*"))
 
     def _write_sidecars(self) -> Iterator[Fate]:
         originals = {file: sidecar for folder in self.sidecars.values() for file, sidecar in folder.items()}

@@ -60,6 +60,8 @@ def clean_header(dataset: Dataset, profile: Profile, method: str, faceless: bool
     """De-identify a dataset in place, and record that, with `method` for what was done to the pixels."""
     patient = patient_of(dataset)
     new_id = profile.pseudonyms.patient_id(patient)
+    for keyword in ("ReferencedImageSequence", "SourceImageSequence"):  # optional here, and mostly point to scouts
+        dataset.pop(keyword, None)
     _Cleaner(profile, dataset, patient).clean(dataset)
     dataset.PatientID, dataset.PatientName = new_id, new_id[:63] + "^"
     dataset.PatientIdentityRemoved = "YES"
