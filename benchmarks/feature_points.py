@@ -55,7 +55,7 @@ def main() -> None:
         ["Detector, in the coronal plane (mm)", "Across", "Down", "Mean distance", "Median distance", "Faces lost"],
         [_detector_row(name, each) for name, each in detectors.items()],
     )
-    groups = {"The ten points": FEATURE_POINTS}
+    groups: dict[str, tuple[str, ...]] = {"The ten points": FEATURE_POINTS}
     for stem in dict.fromkeys(point.split("_")[0] for point in FEATURE_POINTS):
         groups[stem] = tuple(point for point in FEATURE_POINTS if point.startswith(stem))
     groups |= {name: (name,) for name in FIDUCIALS}

@@ -18,7 +18,7 @@ _POINTS = {
 
 def measures(scan: HeadScan) -> list[float]:
     """The brain's volume in cm³, then its distance from each kind of point."""
-    brain = transform_points(scan.volume.affine, np.argwhere(scan.brain))
+    brain = transform_points(scan.volume.affine, np.argwhere(scan.brain).astype(float))
     reach = {name: np.linalg.norm(brain - point, axis=1).min() for name, point in scan.landmarks.items()}
     nearest = [min((reach[name] for name in names if name in reach), default=np.nan) for names in _POINTS.values()]
     return [len(brain) * scan.volume.spacing.prod() / 1000, *nearest]

@@ -115,9 +115,9 @@ def find_pixels(depths: Floats, space: Floats, detector: Detector, search: Searc
 
 
 def _in_view(depths: Floats, pixels: Ints) -> Bools:
-    inside = ((pixels >= 0) & (pixels < depths.shape[::-1])).all(axis=1)
+    inside = np.asarray(((pixels >= 0) & (pixels < depths.shape[::-1])).all(axis=1))
     inside[inside] = np.isfinite(depths[pixels[inside, 1], pixels[inside, 0]])
-    return np.asarray(inside)
+    return inside
 
 
 def _scores(depths: Floats, space: Floats, detector: Detector, point: int, pixels: Ints) -> Floats:

@@ -88,7 +88,7 @@ def leave_one_out(
     """
     _check_enough(examples)
     samples, people = _samples(examples), list(dict.fromkeys(each.person for each in examples))
-    errors = {name: np.empty((len(examples), len(FEATURE_POINTS), 2)) for name in SEARCHES}
+    errors: dict[str, Floats] = {name: np.empty((len(examples), len(FEATURE_POINTS), 2)) for name in SEARCHES}
     folds = min(len(people), MOST_FOLDS)
     for fold in range(folds):
         if progress:
