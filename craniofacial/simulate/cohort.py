@@ -5,14 +5,14 @@ import numpy as np
 from craniofacial.face.prior import landmarks_of, load_prior
 from craniofacial.simulate.scans import SimulatedScan, simulate_scan, with_bump
 
-GROUPS = ("control", "variant")
+GROUPS = ("control", "case")
 DIFFERENCE = "a fuller brow and a more prominent chin"
 _BUMPS = (("g", 3.5, 13.0), ("pg", 4.5, 11.0))  # landmark, height and radius in millimetres
 _VARIATION = 0.6  # of the prior's, so that a small cohort is enough
 
 
 def simulate_cohort(rng: np.random.Generator, count: int) -> list[tuple[str, str, SimulatedScan]]:
-    """The id, group and scan of each head, in any pose. Every second head is a variant, which has `DIFFERENCE`."""
+    """The id, group and scan of each head, in any pose. Every second head is a case, which has `DIFFERENCE`."""
     prior, cohort = load_prior(), []
     for number in range(count):
         head = prior.head(rng.normal(0, _VARIATION, len(prior.modes)))
