@@ -25,6 +25,7 @@ DOUBTFUL = 0.55
 NOT_A_FACE = 0.42
 _ENOUGH_COVERAGE = 0.55
 _FIT_SPACING = 1.3
+_DRIFT = 18.0  # a fit that ends this many millimetres from its start has left its surface points, and starts again
 _EXTENTS = (90.0, 1500.0)  # the square root of a scan's area in millimetres, from an infant's face to a whole body
 
 
@@ -81,17 +82,26 @@ def find_face(
 
 def fit_from(sampler: Sampler, pose: Floats, anchors: Mapping[str, Floats] | None = None) -> Candidate:
     """The prior fitted from a rough 4 x 4 pose, scan to face frame; a hopeless start is given up half way."""
-    offsets = transform_points(pose, sampler.mesh.points) - [0, -40, -15]
-    nearby = touching(sampler.mesh, np.einsum("ni,ni->n", offsets, offsets) < 105**2)
-    cloud = sampler.sample(_FIT_SPACING / scale_of(pose), np.flatnonzero(nearby))
-    if len(cloud.points) < 100:
-        return Candidate(Fit.at(pose), cloud, Quality({}, 0.0))
-    fit = refine(cloud, Fit.at(pose), face_patch(250), COARSE, anchors)
-    rough = Candidate(fit, cloud, assess(cloud, fit, face_patch(250)))
-    if rough.merit < NOT_A_FACE / 2 and not anchors:
-        return rough
+    fit = Fit.at(pose)
+    for _ in range(2):
+        start, cloud = fit.pose, _cloud_about(sampler, fit.pose)
+        if len(cloud.points) < 100:
+            return Candidate(fit, cloud, Quality({}, 0.0))
+        fit = refine(cloud, Fit.at(start), face_patch(250), COARSE, anchors)
+        rough = Candidate(fit, cloud, assess(cloud, fit, face_patch(250)))
+        if rough.merit < NOT_A_FACE / 2 and not anchors:
+            return rough
+        mean = load_prior().mean[: len(LANDMARKS)]
+        if np.abs(transform_points(start @ np.linalg.inv(fit.pose), mean) - mean).max() < _DRIFT:
+            break
     fit = refine(cloud, fit, face_patch(900), FINE, anchors)
     return Candidate(fit, cloud, assess(cloud, fit, face_patch(900)))
+
+
+def _cloud_about(sampler: Sampler, pose: Floats) -> Cloud:
+    offsets = transform_points(pose, sampler.mesh.points) - [0, -40, -15]
+    nearby = touching(sampler.mesh, np.einsum("ni,ni->n", offsets, offsets) < 105**2)
+    return sampler.sample(_FIT_SPACING / scale_of(pose), np.flatnonzero(nearby))
 
 
 def _search(sampler: Sampler, units: str | None, nose: Floats | None) -> Candidate | None:

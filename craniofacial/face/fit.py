@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -29,7 +29,7 @@ class Step:
 
 
 COARSE = (Step(0, 5, 1), Step(10, 4, 300), Step(16, 3, 200), Step(28, 2.5, 100), Step(40, 2, 50), Step(40, 1.5, 30))
-FINE = (Step(79, 1.5, 20), Step(79, 1.2, 10), *[Step(79, 1.0, 6)] * 4)
+FINE = (Step(79, 2, 12), Step(79, 1.5, 5), *[Step(79, 1.5, 2.5)] * 3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ class Fit:
     def at(cls, pose: Floats) -> "Fit":
         return cls(pose, np.zeros(len(fields()), np.float32))
 
-    @property
+    @cached_property
     def vertices(self) -> Floats:
         """The fitted head's vertices, in the prior's frame and size."""
         return load_prior().mean + np.tensordot(self.weights, fields(), 1)
@@ -67,12 +67,11 @@ class Patch:
         prior = load_prior()
         self.vertices = vertices
         self.fields = np.ascontiguousarray(fields()[:, vertices].transpose(1, 2, 0))
-        chosen = np.zeros(len(prior.mean), bool)
-        chosen[vertices] = True
-        self._faces = prior.faces[chosen[prior.faces].any(axis=1)]
+        self._mean = prior.mean[vertices]
+        self._faces = prior.faces[np.isin(prior.faces, vertices).any(axis=1)]
 
     def points(self, weights: Floats) -> Floats:
-        return load_prior().mean[self.vertices] + (self.fields.reshape(-1, len(weights)) @ weights).reshape(-1, 3)
+        return self._mean + (self.fields.reshape(-1, len(weights)) @ weights).reshape(-1, 3)
 
     def normals(self, fit: Fit) -> Floats:
         return vertex_normals(Mesh(fit.vertices, self._faces))[self.vertices]

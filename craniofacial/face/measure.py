@@ -5,13 +5,14 @@ from collections.abc import Mapping
 import numpy as np
 
 from craniofacial.arrays import Floats
-from craniofacial.face.cleaning import frontal_surface, kept, touching
-from craniofacial.face.fit import Fit
+from craniofacial.face.cleaning import frontal_surface
+from craniofacial.face.ears import find_tragion
+from craniofacial.face.fit import Fit, Step, refine
 from craniofacial.face.found import LANDMARKS, MILLIMETRES_PER_UNIT, Face
-from craniofacial.face.patches import face_patch
-from craniofacial.face.prior import load_prior
+from craniofacial.face.frame import upright_pose
+from craniofacial.face.patches import patch_around
+from craniofacial.face.prior import landmarks_of, load_prior
 from craniofacial.face.profile import profile_points
-from craniofacial.face.symmetry import onto_plane, symmetric_pose
 from craniofacial.surface.align import affine, scale_of
 from craniofacial.surface.closest import Locator
 from craniofacial.surface.mesh import Mesh, transform_points
@@ -19,7 +20,13 @@ from craniofacial.surface.normals import vertex_normals
 from craniofacial.surface.sampling import Cloud
 
 SIZES = (0.5, 1.35)  # from a premature baby's face to the largest adult's, over the mean adult's
-_OFF_SCAN = 6.0  # a landmark further than this from the scan, in millimetres, is over a gap
+# Landmarks that are placed by fitting their surroundings alone, out to this many millimetres.
+_FEATURES = (
+    (("en_r", "ex_r"), 28.0),
+    (("en_l", "ex_l"), 28.0),
+    (("ls", "sto", "li", "cph_r", "cph_l", "ch_r", "ch_l"), 40.0),
+)
+_OFF_SCAN = 15.0  # a landmark further than this from the scan, in millimetres, is over a gap
 _BESIDE = 2.0  # and so is one that would have to slide this far to reach it
 
 
@@ -41,23 +48,35 @@ def measure_face(
 ) -> Face:
     """The face that `fit` found among `cloud`, the points of `mesh`; `given` and `plane` replace what is measured."""
     size = MILLIMETRES_PER_UNIT[units] / scale_of(fit.pose) if units else 1.0
-    upright = symmetric_pose(cloud, fit, face_patch(350)) if plane is None else onto_plane(fit.pose, *plane)
-    pose = affine(size * np.eye(3)) @ upright
+    pose = affine(size * np.eye(3)) @ upright_pose(cloud, fit, plane)
     fitted = transform_points(pose @ np.linalg.inv(fit.pose), fit.vertices)
     scan = mesh.transformed(pose)
 
-    expected = fitted[: len(LANDMARKS)]
-    normals = vertex_normals(Mesh(fitted, load_prior().faces))[: len(LANDMARKS)]
-    closest = Locator(_around(scan, expected)).closest(expected, candidates=32)
-    aside = np.linalg.norm(np.cross(closest.points - expected, normals), axis=1)
-    seen = (closest.distances < _OFF_SCAN * size) & (aside < _BESIDE + closest.distances / 2)
-    landmarks = dict(zip(LANDMARKS, np.where(seen[:, None], closest.points, expected), strict=True))
-    measured = profile_points(frontal_surface(scan, fitted), landmarks, size)
+    surface = frontal_surface(scan, fitted)
+    expected = landmarks_of(fitted)
+    for labels, radius in _FEATURES:
+        local = refine(cloud, fit, patch_around(labels, radius), [Step(len(fit.weights), 1.0, 2.5)] * 3)
+        refitted = landmarks_of(transform_points(pose @ np.linalg.inv(local.pose), local.vertices[: len(LANDMARKS)]))
+        expected |= {label: refitted[label] for label in labels}
+
+    measured = _on_surface(surface, expected, fitted, size)
+    for label in ("t_r", "t_l"):
+        measured.pop(label, None)
+        if (tragion := find_tragion(scan, expected[label], size)) is not None:
+            measured[label] = tragion
+    measured |= profile_points(surface, expected, size)
     measured |= {label: transform_points(pose, point) for label, point in (given or {}).items()}
-    unseen = frozenset(label for label, found in zip(LANDMARKS, seen, strict=True) if not found) - set(measured)
-    return Face(pose, units, size, landmarks | measured, unseen, fitted, quality)
+    return Face(pose, units, size, expected | measured, frozenset(expected) - set(measured), fitted, quality)
 
 
-def _around(scan: Mesh, points: Floats) -> Mesh:
-    low, high = points.min(axis=0) - 20, points.max(axis=0) + 20
-    return kept(scan, touching(scan, np.all((scan.points > low) & (scan.points < high), axis=1)))
+def _on_surface(surface: Mesh, expected: Mapping[str, Floats], fitted: Floats, size: float) -> dict[str, Floats]:
+    """The scan's closest point to each expected landmark, but for those over a gap."""
+    if not len(surface.faces):
+        return {}
+    points = np.array(list(expected.values()))
+    faces = load_prior().faces
+    normals = vertex_normals(Mesh(fitted, faces[faces.min(axis=1) < len(points)]))[: len(points)]
+    closest = Locator(surface).closest(points, candidates=32)
+    aside = np.linalg.norm(np.cross(closest.points - points, normals), axis=1)
+    seen = (closest.distances < _OFF_SCAN * size) & (aside < _BESIDE + closest.distances / 2)
+    return {label: point for label, point, there in zip(expected, closest.points, seen, strict=True) if there}

@@ -1,31 +1,41 @@
-"""The symmetry plane, from the scan's own mirror image."""
+"""The face's own frame, from forehead, orbits and nasal root.
+
+A frame fitted to the whole face tilts toward a small jaw or a short cheek, and hides some 40% of it.
+"""
 
 import numpy as np
 
 from craniofacial.arrays import Floats
-from craniofacial.face.fit import Fit, Patch, match
-from craniofacial.surface.align import affine, rotation
+from craniofacial.face.fit import Fit, Patch, Step, match, refine
+from craniofacial.face.patches import upper_face_patch
+from craniofacial.surface.align import affine, rotation, scale_of
 from craniofacial.surface.normals import unit
 from craniofacial.surface.sampling import Cloud
 
 _MIRROR = np.array([-1.0, 1.0, 1.0])
-_TOLERANCES = (1.5, 1.0, 0.7, 0.7)
+_TOLERANCES = (1.5, 1.0, 0.7)
 
 
-def symmetric_pose(cloud: Cloud, fit: Fit, patch: Patch) -> Floats:
+def upright_pose(cloud: Cloud, fit: Fit, plane: tuple[Floats, Floats] | None) -> Floats:
+    """The 4 x 4 pose, at the fit's scale, with this symmetry plane (a point and a normal) or the scan's own."""
+    patch = upper_face_patch()
+    upper = refine(cloud, fit, patch, [Step(len(fit.weights), 0.7, 3)] * 4)
+    pose = _symmetric(cloud, upper, patch) if plane is None else _onto_plane(upper.pose, *plane)
+    return affine(np.eye(3) * scale_of(fit.pose) / scale_of(pose)) @ pose
+
+
+def _symmetric(cloud: Cloud, fit: Fit, patch: Patch) -> Floats:
     """The fit's pose, turned and shifted so that the scan is most nearly its own mirror image in x = 0.
 
-    The forehead and orbits count most and points that disagree count little, so that a bent nose or a small
-    jaw stays asymmetric. Where one side is missing, the fit's own plane stands.
+    Points that disagree count little. Where one side is missing, the fit's own plane stands.
     """
     normals = patch.normals(fit)
     found = match(cloud, fit.pose, patch.points(fit.weights), normals, 6.0)
     points, normals = found.points[found.seen], normals[found.seen]
-    upper = np.interp(points[:, 1], [-70, -20], [0.2, 1.0])
     pose = fit.pose
     for tolerance in _TOLERANCES:
         mirrored = match(cloud, pose, points * _MIRROR, normals * _MIRROR, 6.0)
-        trust = upper * mirrored.seen / (1 + (mirrored.distances / tolerance) ** 2) ** 2
+        trust = mirrored.seen / (1 + (mirrored.distances / tolerance) ** 2) ** 2
         (x, y, z), (a, b, c) = points.T, normals.T
         slopes = 2 * np.column_stack([z * a - x * c, x * b - y * a, a])
         weighted = slopes * trust[:, None]
@@ -35,7 +45,7 @@ def symmetric_pose(cloud: Cloud, fit: Fit, patch: Patch) -> Floats:
     return pose
 
 
-def onto_plane(pose: Floats, point: Floats, normal: Floats) -> Floats:
+def _onto_plane(pose: Floats, point: Floats, normal: Floats) -> Floats:
     """The nearest pose that takes this plane of the scan to x = 0."""
     normal = unit(pose[:3, :3] @ normal)
     axis = np.cross(normal * np.copysign(1, normal[0]), [1, 0, 0])
