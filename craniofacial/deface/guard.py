@@ -15,7 +15,6 @@ from craniofacial.face.head_fit import HeadFit
 from craniofacial.face.prior import load_prior
 from craniofacial.surface.depth import DepthMap, depth_map
 from craniofacial.surface.mesh import Mesh, transform_points
-from craniofacial.surface.tissue import values_at
 
 # Heights and depths are from the sellion, in millimetres of a mean adult's face.
 _FLOOR_Z, _FLOOR_Y = (-92, -78, -60, -46, -30, -18, -6), (-100, -50, -44, -36, -18, -6, 4)
@@ -25,8 +24,10 @@ _ORBIT_INFANT, _ORBIT_ADULT = (6.0, 5.0, 3.0, 0.5, 0.0), (10.0, 8.0, 5.0, 1.5, 0
 _COVER_INFANT, _COVER_ADULT = 1.2, 4.5  # mm of the forehead that may be cut
 _SHARE_OF_SCALP = 0.72  # blur makes a scalp look thicker than it is
 _NO_SKULL_SEEN = -1.0  # the surface may be the brain's own
+_GLARE, _BRAIN_GLARES = 3.0, -4.0  # a brain this many times brighter than the face, as in PET, hides the scalp
 _CORE = 20.0  # mm under the skin: the radius of a ball that fits in no ear or nose, and all round the brain
 _CORE_STEP = 4.0
+_PROFILE = np.arange(0, 13.1, 0.5)  # mm under the skin
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,7 @@ class Guard:
         stature = head.size * (1 - 0.12 * max(head.infancy, 0))
         maturity = float(np.clip((stature - 0.75) / 0.22, 0, 1)) ** 1.5
         by_age = _COVER_INFANT + maturity * (_COVER_ADULT - _COVER_INFANT)
-        seen = [] if head.skin.tissue.is_ct else [_cover_seen(profile) for profile in _forehead_profiles(head)]
+        seen = [] if head.skin.tissue.is_ct else _covers_seen(head)
         return cls(head, min([by_age, *seen]), maturity)
 
     @property
@@ -105,23 +106,22 @@ class Guard:
         return np.asarray(self.cover + np.interp(y, _ORBIT_Y, extra) * np.interp(z, (-60, -42), (0, 1)))
 
 
-_PROFILE = np.arange(0, 13.1, 0.5)  # mm under the skin
-
-
-def _forehead_profiles(head: HeadFit) -> list[Floats]:
-    """The median signal under the skin, for the right, middle and left of the forehead where they are in view."""
-    x, y, z = ((head.surface.points - head.landmarks["se"]) / head.size).T
-    cloud = head.skin.cloud
-    forehead = (y > 18) & (y < 42) & (z > -50) & (cloud.normals @ head.pose[2, :3] > 0.3)
-    profiles = []
+def _covers_seen(head: HeadFit) -> list[float]:
+    """The cover that the image shows at the right, middle and left of the forehead, where they are in view."""
+    face = _median_profile(head, (-50, 50), (-60, -15))
+    covers = []
     for middle in (-32, 0, 32):
-        here = forehead & (np.abs(x - middle) < 16)
-        values = values_at(
-            head.skin.tissue.image, cloud.points[here, None] - _PROFILE[:, None] * cloud.normals[here, None]
-        )
-        if len(values := values[np.isfinite(values).all(axis=1)]) > 20:
-            profiles.append(np.median(values, axis=0))
-    return profiles
+        if (profile := _median_profile(head, (middle - 16, middle + 16), (18, 42))) is None:
+            continue
+        outshines = face is not None and profile.max() > _GLARE * face.max()
+        covers.append(_BRAIN_GLARES if outshines else _cover_seen(profile))
+    return covers
+
+
+def _median_profile(head: HeadFit, xs: tuple[float, float], ys: tuple[float, float]) -> Floats | None:
+    values = head.signal_under(head.frontal_vertices(xs, ys), _PROFILE)
+    values = values[np.isfinite(values).all(axis=1)]
+    return np.median(values, axis=0) if len(values) > 20 else None
 
 
 def _cover_seen(profile: Floats) -> float:

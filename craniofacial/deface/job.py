@@ -126,6 +126,9 @@ def deface_sighted(
     doubts = {
         "No skull was seen under the forehead, so the cut there is shallow.": not guard.skull_seen,
         "Part of the brows lies too near the brain to be removed.": gone.get("brows", 1) < 0.7,
+        "An ear was not recognised, so its preauricular point is an estimate.": any(
+            not ear.seen and ear.preauricular is not None for ear in ears.values()
+        ),
         "Signal behind the head, such as a wrapped nose, was removed too.": rear is not None,
         "The protected mask keeps voxels that the cut would have removed.": spared,
     }

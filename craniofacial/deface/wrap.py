@@ -32,7 +32,7 @@ def rear_sheet(guard: Guard) -> Sheet | None:
     x, y = np.meshgrid(xs, ys)
     outline = 44 * head.size * (1 - np.hypot(x / (44 * head.size), y / (68 * head.size)))
     zs = np.arange(130 * head.size, 300 * head.size, _STEP)
-    heights = guard.rounded_limit(frame, xs, ys, zs[0], zs[-1], -_CLEAR_OF_THE_SCALP)
+    heights = guard.rounded_limit(frame, xs, ys, zs[0], zs[-1], min(guard.cover, 0) - _CLEAR_OF_THE_SCALP)
     outline[ndimage.minimum_filter(heights, 5) < zs[0] + 20] = -1  # these lines of sight pass the head by
 
     behind = (outline[::2, ::2, None] > 0) & (zs > heights[::2, ::2, None] + 1)

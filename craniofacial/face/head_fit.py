@@ -6,7 +6,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from craniofacial.arrays import Floats
+from craniofacial.arrays import Floats, Ints
 from craniofacial.face.fit import INFANCY_SPREAD, Fit, Patch, Step, fields, refine
 from craniofacial.face.head_search import SEARCH_INFANCY
 from craniofacial.face.prior import INFANT_SIZE, landmarks_of, load_prior
@@ -14,7 +14,7 @@ from craniofacial.surface.align import affine, scale_of
 from craniofacial.surface.depth import DepthMap
 from craniofacial.surface.mesh import Mesh, transform_points
 from craniofacial.surface.skin import Skin
-from craniofacial.surface.tissue import room_in_view
+from craniofacial.surface.tissue import room_in_view, values_at
 
 _FIRST = (Step(1, 4, 30), Step(12, 4, 50), Step(20, 4, 30), Step(30, 3, 20), Step(45, 3, 10))
 _THEN = (Step(45, 2.5, 10), Step(60, 2, 6), Step(60, 2, 4), *[Step(79, 1.5, 4)] * 3)
@@ -45,11 +45,16 @@ class HeadFit:
         return self.skin.mesh.transformed(self.pose)
 
     @cached_property
-    def front(self) -> DepthMap:
-        """The skin seen from the front, without the back of the head that shows through a cut-off nose."""
-        xs, ys = (np.arange(low * self.size, high * self.size, _PIXEL) for low, high in ((-90, 90), (-150, 65)))
+    def front_half(self) -> Mesh:
+        """The skin without the back of the head, which shows through a nose that the field of view cuts off."""
         near = self.surface.points[:, 2] > -75 * self.size
-        return DepthMap.of(Mesh(self.surface.points, self.surface.faces[near[self.surface.faces[:, 0]]]), xs, ys)
+        return Mesh(self.surface.points, self.surface.faces[near[self.surface.faces[:, 0]]])
+
+    @cached_property
+    def front(self) -> DepthMap:
+        """The skin seen from the front."""
+        xs, ys = (np.arange(low * self.size, high * self.size, _PIXEL) for low, high in ((-90, 90), (-150, 65)))
+        return DepthMap.of(self.front_half, xs, ys)
 
     @cached_property
     def model_front(self) -> DepthMap:
@@ -57,6 +62,17 @@ class HeadFit:
         faces = load_prior().faces
         near = self.vertices[faces[:, 0], 2] > -90 * self.size
         return DepthMap.of(Mesh(self.vertices, faces[near]), self.front.xs, self.front.ys)
+
+    def signal_under(self, vertices: Ints, depths: Floats) -> Floats:
+        """The tissue's signal (len(vertices), len(depths)) beneath these vertices of the skin; NaN out of view."""
+        points, normals = self.skin.cloud.points[vertices, None], self.skin.cloud.normals[vertices, None]
+        return values_at(self.skin.tissue.image, points - depths[:, None] * normals)
+
+    def frontal_vertices(self, xs: tuple[float, float], ys: tuple[float, float]) -> Ints:
+        """The skin's vertices that face forward within these bounds, which are from the sellion in a mean adult."""
+        x, y, z = ((self.surface.points - self.landmarks["se"]) / self.size).T
+        forward = (z > -50) & (self.skin.cloud.normals @ self.pose[2, :3] > 0.3)
+        return np.flatnonzero(forward & (x > xs[0]) & (x < xs[1]) & (y > ys[0]) & (y < ys[1]))
 
     def to_ras(self, points: Floats) -> Floats:
         return transform_points(np.linalg.inv(self.pose), points)
@@ -69,13 +85,19 @@ class HeadFit:
         return room_in_view(self.skin.tissue.image, self.to_ras(points))
 
 
-def fit_head(skin: Skin, placement: Floats, given: Mapping[str, Floats], hints: Mapping[str, Floats]) -> HeadFit:
+def fit_head(
+    skin: Skin,
+    placement: Floats,
+    given: Mapping[str, Floats],
+    infancy: float = SEARCH_INFANCY,
+    hints: Mapping[str, Floats] | None = None,
+) -> HeadFit:
     """Bend the prior onto the skin from a placement, through landmarks in RAS: `hints` at first, `given` always."""
-    shrinkage = 1 - SEARCH_INFANCY * (1 - INFANT_SIZE)
+    shrinkage = 1 - infancy * (1 - INFANT_SIZE)
     weights = np.zeros(len(fields()), np.float32)
-    weights[0] = SEARCH_INFANCY / INFANCY_SPREAD
+    weights[0] = infancy / INFANCY_SPREAD
     start = Fit(np.linalg.inv(placement @ affine(shrinkage * np.eye(3))), weights)
-    fit = refine(skin.cloud, start, _patch(), _FIRST, {**hints, **given})
+    fit = refine(skin.cloud, start, _patch(), _FIRST, {**(hints or {}), **given})
     fit = refine(skin.cloud, fit, _patch(), _THEN, given)
     size = 1 / scale_of(fit.pose)
     return HeadFit(skin, affine(size * np.eye(3)) @ fit.pose, size * fit.vertices, size, fit.infancy, given)

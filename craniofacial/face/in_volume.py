@@ -10,17 +10,23 @@ from craniofacial.errors import Refusal
 from craniofacial.face.found import FACE_TO_RAS, LANDMARKS, Face
 from craniofacial.face.head_fit import HeadFit, fit_head
 from craniofacial.face.head_search import SEARCH_INFANCY, any_placements, upright_placements
+from craniofacial.face.measure import SIZES
 from craniofacial.face.presence import likeness_of_parts
 from craniofacial.face.prior import landmarks_of, load_prior
+from craniofacial.face.profile import profile_points
 from craniofacial.surface.align import affine, scale_of, similarity
-from craniofacial.surface.skin import Skin, find_skin
+from craniofacial.surface.skin import Skin, find_skin, skin_of
 from craniofacial.surface.volume import Volume
 
 PRESENT = 0.6  # the likeness from which a part counts as there
 _PLAIN = 0.72  # the likeness of a part that no other start would better
 _ALONE = 0.75  # what a single part needs to stand for a face
 _HINT_UPRIGHT, _HINT_TURNED = 0.33, 0.52  # from these qualities, a face cannot be ruled out
-_SIZES = (0.5, 1.35)  # from a preterm baby's face to the largest adult's
+_WORTH_RETRYING = 0.4
+_BEYOND_DOUBT = 0.75
+_GHOST_SHARES = (0.16, 0.3)
+_FAINT = 0.4
+_SHUT_EYE = np.array([2.5, -1.5, -2.0])  # mm, from the outer corner of an open eye
 _FAR_FROM_UPRIGHT = 50.0  # degrees
 _OFF_THE_SKIN = 12.0  # mm, for a point that a user gave
 
@@ -38,13 +44,13 @@ class Sighting:
 
     @classmethod
     def of(cls, head: HeadFit) -> "Sighting":
-        return cls(head, likeness_of_parts(head) if _SIZES[0] < head.size < _SIZES[1] else {})
+        return cls(head, likeness_of_parts(head) if SIZES[0] < head.size < SIZES[1] else {})
 
     @property
     def quality(self) -> float:
-        """The mean likeness of the two best parts; one very clear part counts for nearly as much."""
+        """The mean likeness of the two best parts; one very clear part is just enough."""
         best, second, *_ = (*sorted(self.likeness.values(), reverse=True), 0.0, 0.0)
-        return max((best + second) / 2, best - (_ALONE - PRESENT))
+        return max((best + second) / 2, PRESENT if best >= _ALONE else 0.0)
 
     @property
     def turn(self) -> float:
@@ -87,13 +93,43 @@ def require_face(skin: Skin, given: Mapping[str, Floats] | None = None, *, orien
 
 
 def look_for_face(skin: Skin, given: Mapping[str, Floats], *, oriented: bool = True) -> Sighting:
-    """The most face-like fit, which may be no face at all."""
+    """The most face-like fit, which may be no face at all.
+
+    A ghost is a face too, and hides the real one. So where the surface is faint or the fit poor, the search is
+    repeated on brighter surfaces, and a face that is found there, in another place, wins.
+    """
+    best = _look_on(skin, given, oriented)
+    for share in () if skin.tissue.is_ct else _GHOST_SHARES:
+        if best.quality > _BEYOND_DOUBT and not _is_faint(best.head):
+            break
+        try:
+            other = _look_on(skin_of(skin.tissue, share), given, oriented)
+        except Refusal:  # nothing is that bright
+            break
+        first, second = (one.head.to_ras(one.head.landmarks["se"]) for one in (best, other))
+        hidden = best.is_face and other.is_face and np.linalg.norm(first - second) > 8 and _is_faint(best.head)
+        best = other if hidden or _rank(other) > _rank(best) else best
+    return best
+
+
+def _rank(sighting: Sighting) -> tuple[bool, float]:
+    return sighting.may_be_face, sighting.quality
+
+
+def _is_faint(head: HeadFit) -> bool:
+    """Whether the face's surface has much less signal than what lies behind it."""
+    vertices = head.frontal_vertices((-50, 50), (-60, 30))[::5]
+    under = np.nan_to_num(head.signal_under(vertices, np.arange(1.0, 60, 2)))
+    return len(under) > 0 and bool(np.median(under[:, :3].max(axis=1) - _FAINT * under.max(axis=1)) < 0)
+
+
+def _look_on(skin: Skin, given: Mapping[str, Floats], oriented: bool) -> Sighting:
     sightings = []
     for placement in _placements(skin, given, oriented):
         sightings.append(_best_from(skin, placement, given))
         if sightings[-1].is_face and len(sightings[-1].likeness) > 1:
             break
-    return max(sightings, key=lambda one: (one.may_be_face, one.quality))
+    return max(sightings, key=_rank)
 
 
 def _placements(skin: Skin, given: Mapping[str, Floats], oriented: bool) -> Iterator[Floats]:
@@ -103,7 +139,7 @@ def _placements(skin: Skin, given: Mapping[str, Floats], oriented: bool) -> Iter
         source = np.array([mean[name] for name in given])
         if np.linalg.svd(source - source.mean(axis=0), compute_uv=False)[1] > 10:  # not all in a line
             placement = similarity(source, np.array(list(given.values())))
-            if not _SIZES[0] < scale_of(placement) < _SIZES[1]:
+            if not SIZES[0] < scale_of(placement) < SIZES[1]:
                 raise Refusal("The given points lie too close together or too far apart to be those of a face.")
             yield placement
             return
@@ -113,18 +149,21 @@ def _placements(skin: Skin, given: Mapping[str, Floats], oriented: bool) -> Iter
 
 
 def _best_from(skin: Skin, placement: Floats, given: Mapping[str, Floats]) -> Sighting:
-    """The fit from one start; if it shows a face with a doubtful part, also from the nose's tip and from nearby."""
-    first = Sighting.of(fit_head(skin, placement, given, {}))
-    upper_face = [value for name, value in first.likeness.items() if name != "mouth"]
-    if first.quality < _HINT_UPRIGHT or min(upper_face, default=1) > _PLAIN:
-        return first
-    others = [fit_head(skin, placement @ affine(np.eye(3), np.array([0, -8.0, 0])), given, {})]
-    if (tip := _nose_tip(first.head)) is not None:
-        others.append(fit_head(skin, placement, given, {"prn": tip}))
-    return max([first, *map(Sighting.of, others)], key=lambda one: sum(one.likeness.values()))
+    """The fit from one start; while that shows a face with a doubtful nose, also from others nearby."""
+    best = Sighting.of(fit_head(skin, placement, given))
+    retries = (
+        lambda: fit_head(skin, placement, given, 0.9),
+        lambda: fit_head(skin, placement @ affine(np.eye(3), np.array([0, -8.0, 0])), given),
+        lambda: fit_head(skin, placement, given, hints=_nose_tip(best.head)),
+    )
+    for retry in retries:
+        if best.quality < _WORTH_RETRYING or best.likeness.get("nose", best.quality) > _PLAIN:
+            break
+        best = max(best, Sighting.of(retry()), key=lambda one: sum(one.likeness.values()))
+    return best
 
 
-def _nose_tip(head: HeadFit) -> Floats | None:
+def _nose_tip(head: HeadFit) -> dict[str, Floats]:
     """The point of the midline, in RAS, that stands furthest out from the skin to both sides of it and below it."""
     y = head.landmarks["se"][1] - np.arange(15, 55) * head.size
     x = np.zeros_like(y)
@@ -133,9 +172,9 @@ def _nose_tip(head: HeadFit) -> Floats | None:
         head.front.sample(x + dx * head.size, y + dy * head.size)[0] for dx, dy in ((20, 0), (-20, 0), (0, -12))
     )
     if np.isnan(relief := 3 * middle - around).all():
-        return None
+        return {}
     tip = np.nanargmax(relief)
-    return head.to_ras(np.array([0, y[tip], middle[tip]]))
+    return {"prn": head.to_ras(np.array([0, y[tip], middle[tip]]))}
 
 
 def _checked(skin: Skin, given: Mapping[str, Floats]) -> dict[str, Floats]:
@@ -153,7 +192,13 @@ def _checked(skin: Skin, given: Mapping[str, Floats]) -> dict[str, Floats]:
 def face_of(sighting: Sighting) -> Face:
     """The sighting as a `Face`, with each landmark moved onto the skin where there is skin."""
     head = sighting.head
-    fitted = head.to_ras(np.array(list(head.landmarks.values())))
+    expected = dict(head.landmarks)
+    for name, outwards in (("ex_r", -1), ("ex_l", 1)):  # the prior's eyes are open; in a scanner they are shut
+        expected[name] = expected[name] + head.size * _SHUT_EYE * [outwards, 1, 1]
+    for name, point in profile_points(head.front_half, expected, head.size).items():
+        if np.linalg.norm(point - expected[name]) < 8:
+            expected[name] = point
+    fitted = head.to_ras(np.array(list(expected.values())))
     cloud = head.skin.cloud
     gaps, nearest = cloud.tree.query(fitted)
     normals = cloud.normals[nearest]

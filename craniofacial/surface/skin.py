@@ -26,11 +26,15 @@ _TABLE_STEP, _TABLE_MARGIN = 3.0, 12.0  # mm
 
 @dataclass(frozen=True, eq=False)
 class Skin:
-    """A scan's tissue, the solid head on the same grid, and its surface in RAS, wound outwards."""
+    """A scan's tissue, the solid head on the same grid, and its surface in RAS, wound outwards.
+
+    Signal under `ghost_share` of the brightest within about 4 cm was taken for air.
+    """
 
     tissue: Tissue
     solid: Bools
     mesh: Mesh
+    ghost_share: float
 
     @cached_property
     def cloud(self) -> Cloud:
@@ -68,29 +72,34 @@ def skin_surface(volume: Volume) -> Mesh:
     return find_skin(volume).mesh
 
 
-def find_skin(volume: Volume) -> Skin:
-    """The head without its cavities, and without ghosts, noise and loose objects around it."""
-    tissue = find_tissue(volume)
+def find_skin(volume: Volume, ghost_share: float = 0.0) -> Skin:
+    """The head without its cavities, and without noise and loose objects around it."""
+    return skin_of(find_tissue(volume), ghost_share)
+
+
+def skin_of(tissue: Tissue, ghost_share: float) -> Skin:
     values = tissue.image.voxels
     if tissue.is_ct:
         excess = values - np.float32(0.5)
         solid = _solid(_trunk(excess > 0, 1, 10))
     else:
-        excess = values - _local_threshold(tissue)
+        excess = values - _local_threshold(tissue, ghost_share)
         solid = _solid(excess > 0)
     mesh = _surface_net(solid, excess)
     if len(mesh.faces) < 500:
         raise Refusal("The volume shows no surface between air and a head.")
-    return Skin(tissue, solid, mesh.transformed(tissue.image.affine))
+    return Skin(tissue, solid, mesh.transformed(tissue.image.affine), ghost_share)
 
 
-def _local_threshold(tissue: Tissue) -> Floats:
+def _local_threshold(tissue: Tissue, ghost_share: float) -> Floats:
     """A threshold that follows a coil's bias down to faint skin, and rises where the air is noisy."""
     values = tissue.image.voxels
     blocks = block_means(values, (2, 2, 2))
     murk = -spread(-ndimage.uniform_filter(blocks, 3), 5)  # the darkest neighbourhood within about 2 cm
     faintest = np.clip(tissue.noise + _MURK * murk, _FAINTEST_SKIN, 0.45)
     threshold = np.clip(_EDGE * spread(blocks, 2), faintest, 0.5)
+    if ghost_share:
+        threshold = np.maximum(threshold, ghost_share * np.minimum(spread(blocks, 11), 2.5))
     for axis, length in enumerate(values.shape):
         threshold = threshold.take(np.arange(length) // 2, axis, mode="clip")
     return threshold
