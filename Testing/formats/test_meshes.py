@@ -80,7 +80,8 @@ Transform { translation 0 0 1 rotation 0 0 1 1.5707963268 children [ DEF head Sh
     coordIndex [ 0, 1, 2, 3, -1, 1, 4, 2 ] } } ] }
 """
 SAME_MESH = {
-    "textured.obj": f"mtllib a.mtl\n{OBJ_VERTICES}vt 0 0\nvt 1 1\nvn 0 0 1\nf 1/1/1 2/2/1 3/1/1 4/2/1\nf 2//1 5//1 3//1",
+    "textured.obj": f"mtllib a.mtl\n{OBJ_VERTICES}vt 0 0\nvt 1 1\nvn 0 0 1\n"
+    "f 1/1/1 2/2/1 3/1/1 4/2/1\nf 2//1 5//1 3//1",
     "WINDOWS.OBJ": "\ufeff" + f"{OBJ_VERTICES}  f\t1 2 \\\n 3 4 # quad\nusemtl b\nf  2 5 3 \n".replace("\n", "\r\n"),
     "relative.obj": "v 0 0 1\nv 2 0 1\nv 2 3 1\nv 0 3 1 1 0 0\nf -4 -3 -2 -1\nv 4 0 5.5\nf 2 -1 -3\n",
     "nan and unused.obj": f"{OBJ_VERTICES}v nan 0 0\nv 9 9 9\nf 1 2 3 4\nf 2 5 3\nf 1 2 6\nf 1 1 2\n",
@@ -107,8 +108,10 @@ SAME_MESH = {
     "CELLS 2 9\n4 0 1 2 3\n3 1 4 2\nCELL_TYPES 2\n9\n5\n",
     "second.wrl": VRML,
     "zipped.WRL": gzip.compress(VRML.encode()),
-    "first.vrml": "#VRML V1.0 ascii\nSeparator { Separator { Scale { scaleFactor 9 9 9 } } Translation { translation 0 0 1 }"
-    "Coordinate3 { point [ 0 0 0, 2 0 0, 2 3 0, 0 3 0, 4 0 4.5 ] } IndexedFaceSet { coordIndex [ 0,1,2,3,-1,1,4,2,-1 ] } }",
+    "first.vrml": "#VRML V1.0 ascii\n"
+    "Separator { Separator { Scale { scaleFactor 9 9 9 } } Translation { translation 0 0 1 }"
+    "Coordinate3 { point [ 0 0 0, 2 0 0, 2 3 0, 0 3 0, 4 0 4.5 ] } "
+    "IndexedFaceSet { coordIndex [ 0,1,2,3,-1,1,4,2,-1 ] } }",
     "顔.gltf": gltf(binary=False),
     "binary.GLB": gltf(binary=True),
 }

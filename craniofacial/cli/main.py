@@ -17,6 +17,7 @@ COMMANDS = {
     "compare": "Compare every way of describing a face on one cohort.",
     "similar": "Rank a cohort by likeness to one head.",
     "cluster": "Group a cohort by shape.",
+    "convert": "Convert shapes between CSV, TPS, MorphoJ text and landmark files.",
     "deface": "Remove the face from head volumes, and no more.",
     "audit": "Say of each volume whether a face remains.",
     "train-detector": "Train the Gabor feature detector on your own annotated volumes.",

@@ -7,9 +7,9 @@ from pathlib import Path
 
 
 def _files(paths: Iterable[Path]) -> Iterator[tuple[str, Path]]:
-    """Each file at or under the paths, with a name that stays when they move."""
+    """Each file at or under the paths, but hidden ones, with a name that stays when they move."""
     for number, path in enumerate(paths):
-        inside = sorted(path.rglob("*")) if path.is_dir() else [path]
+        inside = sorted(path.rglob("[!.]*")) if path.is_dir() else [path]
         yield from ((f"{number}/{file.relative_to(path).as_posix()}", file) for file in inside if file.is_file())
 
 

@@ -59,7 +59,7 @@ def numbered(count: int) -> tuple[str, ...]:
 def blank_missing(points: Floats) -> Floats:
     """Make NaN, in place, each point (..., 3) that lacks a coordinate or is ±999 or ±9999 throughout."""
     x, y, z = np.moveaxis(points, -1, 0)
-    points[np.isnan(x + y + z) | (x == y) & (y == z) & np.isin(x, (999, -999, 9999, -9999))] = np.nan
+    points[np.isnan(x + y + z) | (x == y) & (y == z) & ((abs(x) == 999) | (abs(x) == 9999))] = np.nan
     return points
 
 
@@ -139,14 +139,14 @@ def _read_table(path: Path) -> Markups:
         placed = clean(row.get("defined", "1")) != "0"
         points.append(to_coordinates([row[axis] if placed else "" for axis in axes], f"line {line}"))
         labels.append(row.get(label, "") if label is not None else "")
-    return Markups(np.reshape(points, (-1, 3)) * _to_ras("RAS" if axes == "ras" else "LPS"), labels)
+    return Markups(blank_missing(np.reshape(points, (-1, 3))) * _to_ras("RAS" if axes == "ras" else "LPS"), labels)
 
 
 def _read_tps(path: Path) -> Markups:
     (_, points), *others = read_tps(path)
     if others:
         raise Refusal(f"it holds {len(others) + 1:,} specimens, where one head's landmarks are expected")
-    return Markups(points * LPS_TO_RAS, numbered(len(points)))
+    return Markups(blank_missing(points) * LPS_TO_RAS, numbered(len(points)))
 
 
 def read_markups(path: Path | str) -> Markups:
@@ -169,7 +169,7 @@ def _quoted(texts: tuple[str, ...]) -> list[str]:
 
 
 def _json_text(points: Floats, labels: Sequence[str], descriptions: Sequence[str]) -> str:
-    """One line a point. Slicer moves no point that is locked, and draws slowly those that are not."""
+    """One line a point. Many points are locked and unlabelled, so that Slicer draws them quickly."""
     number = f"%.{decimals_for(points, 8)}f"
     placed = f'"position": [{number}, {number}, {number}]'
     lines = [

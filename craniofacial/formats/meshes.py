@@ -9,7 +9,7 @@ from craniofacial.arrays import Floats, Ints
 from craniofacial.errors import Refusal
 from craniofacial.formats.gltf import read_gltf
 from craniofacial.formats.obj import obj_bytes, read_obj
-from craniofacial.formats.output import atomic_path, write_bytes
+from craniofacial.formats.output import write_bytes
 from craniofacial.formats.ply import ply_bytes, read_ply
 from craniofacial.formats.polygons import MAX_MESH_BYTES, StoredMesh, check_corners, check_counts
 from craniofacial.formats.reading import read_bytes, reading
@@ -117,10 +117,9 @@ def write_mesh(
     if suffix == ".ply":
         write_bytes(path, ply_bytes(points, mesh.faces, "SPACE=LPS", colours, scalars))
     elif suffix in (".vtk", ".vtp"):
-        from craniofacial.formats.vtk_writer import write_vtk
+        from craniofacial.formats.vtk_writer import vtk_bytes
 
-        with atomic_path(path) as temporary:
-            write_vtk(temporary, points, mesh.faces, "LPS", colours, scalars)
+        write_bytes(path, vtk_bytes(suffix == ".vtp", points, mesh.faces, colours, scalars))
     elif suffix not in (".obj", ".stl"):
         raise Refusal(f"Cannot write {path.name}: meshes are written as .ply, .vtk, .vtp, .obj or .stl.")
     elif colours is not None or scalars:

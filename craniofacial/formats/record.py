@@ -104,26 +104,39 @@ class Record:
 
     def claim(self, outputs: Sequence[Path], inputs: Iterable[Path], overwrite: bool = False) -> None:
         """Reserve the files that sum up the whole run: refuse, as `check_outputs` does, all but the record's own."""
-        own = set((_load(self.folder / "summaries.json") or {}).get("outputs", ()))
         check_not_inputs([*outputs, self.folder], inputs)
+        own = self._summaries()
         check_outputs([path for path in outputs if self.name_of(path) not in own], (), overwrite)
+        for path in outputs:
+            made = own.get(self.name_of(path))
+            if made and not overwrite and is_taken(path) and not Fingerprint(**made).matches(path):
+                raise Refusal(f"{path} has been edited since it was written; move it, or replace it with --overwrite.")
         self._claimed.extend(outputs)
+
+    def seal(self) -> None:
+        """Note the claimed files as they now are, so that a later run keeps what the user changes in them."""
+        self._note_summaries({self.name_of(path): Fingerprint.of(path) for path in self._claimed})
+
+    def _summaries(self) -> dict[str, Any]:
+        return dict((_load(self.folder / "summaries.json") or {}).get("outputs", {}))
+
+    def _note_summaries(self, outputs: Mapping[str, Fingerprint | None]) -> None:
+        stored = {"version": FORMAT_VERSION, "outputs": {**self._summaries(), **outputs}}
+        write_text(self.folder / "summaries.json", json.dumps(stored, default=_encode))
 
     def begin(self, ids: Iterable[str], overwrite: bool) -> None:
         """Note the settings and versions, and clear away what other settings left, so that the two never mix."""
         if (_load(self.folder / "settings.json") or {}).get("key") != self.key():
             self._clear_others(ids, overwrite)
             for path in self._claimed:
-                if self.name_of(path) in (_load(self.folder / "summaries.json") or {}).get("outputs", ()):
+                if self.name_of(path) in self._summaries():
                     remove(path)
             settings = json.loads(json.dumps(self.settings, default=_encode))
             about = {"version": FORMAT_VERSION, "key": self.key(), "settings": settings, "software": _software()}
             write_json(self.folder / "settings.json", about)
         if self._claimed:
             remove_leftovers(self._claimed)
-            own = (_load(self.folder / "summaries.json") or {}).get("outputs", ())
-            names = sorted({*own, *map(self.name_of, self._claimed)})
-            write_json(self.folder / "summaries.json", {"version": FORMAT_VERSION, "outputs": names})
+            self._note_summaries(dict.fromkeys(map(self.name_of, self._claimed)))
 
     def _clear_others(self, ids: Iterable[str], overwrite: bool) -> None:
         others = set((self.folder / "inputs").glob("*.json")) - {self._file(name) for name in ids}

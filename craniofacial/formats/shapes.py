@@ -19,7 +19,7 @@ from craniofacial.formats.markups import MARKUP_SUFFIXES, Markups, blank_missing
 from craniofacial.formats.meshes import LPS_TO_RAS
 from craniofacial.formats.output import write_bytes
 from craniofacial.formats.reading import reading
-from craniofacial.formats.tables import csv_line, stream_rows, write_table
+from craniofacial.formats.tables import Row, Table, csv_line, stream_rows, write_table
 from craniofacial.formats.tps import read_tps, write_tps
 
 SHAPES_FILE = "shapes.csv"
@@ -76,11 +76,10 @@ def _coordinate_columns(header: list[str], first_row: list[str]) -> tuple[list[i
     return columns, numbered(len(columns) // 3)
 
 
-def _read_table(path: Path) -> ShapeTable:
-    rows = stream_rows(path, MAX_SHAPES_BYTES)
+def _from_rows(rows: Iterator[Row]) -> ShapeTable:
     top, second = next(rows), next(rows, None)
     header, first = [clean(name) for name in top[1]], [second] if second else []
-    while not header[-1]:
+    while len(header) > 1 and not header[-1]:
         header.pop()
     numbers = [to_number(name) for name in header[len(header) // 2 :]]
     if None not in numbers and not (len(numbers) > 1 and (np.diff(np.array(numbers)) == 1).all()):  # no header
@@ -124,7 +123,7 @@ def _read_table(path: Path) -> ShapeTable:
 def _is_automatic(labels: Sequence[str]) -> bool:
     """Whether labels are such as Slicer makes up, F-1, F-2, ..., or repeat, and so say nothing of anatomy."""
     stems = {label.rstrip("0123456789") if label[-1].isdigit() else None for label in labels}
-    return (len(stems) == 1 and None not in stems) or len(set(labels)) < len(labels)
+    return (len(stems) <= 1 and None not in stems) or len(set(labels)) < len(labels)
 
 
 def _stacked(ids: Sequence[str], heads: Sequence[Markups]) -> ShapeTable:
@@ -184,19 +183,23 @@ def read_shapes(path: Path | str) -> ShapeTable:
         head = read_markups(path)
         return ShapeTable(unique_ids([path], MARKUP_SUFFIXES), head.points[None] * LPS_TO_RAS, head.labels)
     with reading(path):
-        if path.suffix.lower() == ".tps":
-            ids, points = zip(*read_tps(path), strict=True)
-            table = (
-                _stacked(ids, [Markups(head, numbered(len(head))) for head in points])
-                if all(map(len, points))
-                else None
-            )
-        else:
-            table = _read_table(path)
-        if table is None or not len(table.ids):
-            raise Refusal("it has no heads, or one without points")
-        if repeated := [name for name, count in Counter(table.ids).items() if count > 1]:
-            raise Refusal(f"these ids occur more than once: {listing(repeated)}")
+        if path.suffix.lower() != ".tps":
+            return _checked(_from_rows(stream_rows(path, MAX_SHAPES_BYTES)))
+        ids, heads = zip(*read_tps(path), strict=True)
+        return _checked(_stacked(ids, [Markups(points, numbered(len(points))) for points in heads]))
+
+
+def shapes_in(table: Table) -> ShapeTable:
+    """The shapes in a table that is already in memory."""
+    with reading(Path("the table of shapes")):
+        return _checked(_from_rows(enumerate(map(list, (table.header, *table.rows)), 1)))
+
+
+def _checked(table: ShapeTable) -> ShapeTable:
+    if not table.points.size:
+        raise Refusal("it has no heads, or no points")
+    if repeated := [name for name, count in Counter(table.ids).items() if count > 1]:
+        raise Refusal(f"these ids occur more than once: {listing(repeated)}")
     return table
 
 

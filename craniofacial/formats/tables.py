@@ -48,14 +48,17 @@ def _usual_width(widths: Iterable[int]) -> tuple[int, int]:
 
 
 def _separator(lines: list[str]) -> str:
-    def fit(separator: str) -> int:
+    def fit(separator: str) -> tuple[float, int]:
+        """The share of rows that it splits alike, and into how many cells."""
         try:
-            return _usual_width(map(len, csv.reader(lines, delimiter=separator, skipinitialspace=True)))[0]
+            widths = [len(cells) for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True)]
         except csv.Error:
-            return 0
+            return 0, 1
+        count, width = _usual_width(widths)
+        return count / max(len(widths), 1), width
 
     best = max(_SEPARATORS[:-1], key=fit)
-    return best if fit(best) else " "
+    return best if fit(best)[0] else " "
 
 
 def _text_rows(path: Path, limit: int) -> Iterator[Row]:

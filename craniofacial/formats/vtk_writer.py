@@ -1,6 +1,5 @@
 """Writing .vtk and .vtp files."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,10 +13,8 @@ from craniofacial.surface.mesh import Mesh
 from craniofacial.surface.polydata import to_polydata
 
 
-def write_vtk(
-    path: Path, points: Floats, faces: Ints, space: str, colours: Ints | None, scalars: dict[str, Floats]
-) -> None:
-    """Write a .vtk or .vtp file, tagged with its space as Slicer tags each."""
+def vtk_bytes(xml: bool, points: Floats, faces: Ints, colours: Ints | None, scalars: dict[str, Floats]) -> bytes:
+    """A .vtp file, or else a .vtk file, tagged LPS as Slicer tags each."""
     surface = to_polydata(Mesh(points, faces))
     arrays: dict[str, np.ndarray] = {name: np.asarray(values, float) for name, values in scalars.items()}
     if colours is not None:
@@ -29,18 +26,19 @@ def write_vtk(
     if arrays:
         surface.GetPointData().SetActiveScalars(next(iter(arrays)))
     writer: Any
-    if path.suffix.lower() == ".vtk":
+    if not xml:
         writer = vtkPolyDataWriter()
-        writer.SetHeader(f"SPACE={space}")
+        writer.SetHeader("SPACE=LPS")
         writer.SetFileTypeToBinary()
         writer.SetFileVersion(42)  # which programs older than VTK 9 read too
     else:
         tag = vtkStringArray()
         tag.SetName("SPACE")
-        tag.InsertNextValue(space)
+        tag.InsertNextValue("LPS")
         surface.GetFieldData().AddArray(tag)
         writer = vtkXMLPolyDataWriter()
     writer.SetInputData(surface)
-    writer.SetFileName(str(path))
-    if not writer.Write() or writer.GetErrorCode():
-        raise OSError(f"{path.name} could not be written; the disk may be full.")
+    writer.WriteToOutputStringOn()
+    writer.Write()
+    data = writer.GetOutputString() if xml else writer.GetOutputStdString()
+    return data.encode() if isinstance(data, str) else bytes(data)  # VTK gives text wherever the bytes are UTF-8
