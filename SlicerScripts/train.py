@@ -1,0 +1,15 @@
+"""Slicer --no-main-window --python-script train.py -- ARGUMENTS, with the arguments of `craniofacial train`."""
+
+import sys
+from pathlib import Path
+
+import slicer
+
+status = 1
+try:
+    sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+    from craniofacial.gui.headless import run_command
+
+    status = run_command("train", sys.argv[1:])
+finally:
+    slicer.util.exit(status)  # Slicer would otherwise keep running

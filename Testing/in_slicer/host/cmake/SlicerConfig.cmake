@@ -1,0 +1,20 @@
+# Stands in for a Slicer build tree. The macro checks its files and installs them where Slicer's does:
+# each at its path relative to the calling CMakeLists.txt, all in one folder.
+function(slicerMacroBuildScriptedModule)
+  cmake_parse_arguments(MODULE "WITH_GENERIC_TESTS" "NAME" "SCRIPTS;RESOURCES" ${ARGN})
+  if(MODULE_UNPARSED_ARGUMENTS OR NOT MODULE_NAME OR NOT MODULE_SCRIPTS)
+    message(FATAL_ERROR "Wrong arguments: ${ARGN}")
+  endif()
+  foreach(file IN LISTS MODULE_SCRIPTS MODULE_RESOURCES)
+    if(NOT EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${file}")
+      message(FATAL_ERROR "There is no ${file}")
+    endif()
+    get_filename_component(folder "${file}" DIRECTORY)
+    install(FILES "${file}" DESTINATION "qt-scripted-modules/${folder}")
+  endforeach()
+endfunction()
+
+file(WRITE "${CMAKE_BINARY_DIR}/nothing.cmake" "")
+foreach(name Slicer_USE_FILE Slicer_EXTENSION_GENERATE_CONFIG Slicer_EXTENSION_CPACK)
+  set(${name} "${CMAKE_BINARY_DIR}/nothing.cmake")
+endforeach()
