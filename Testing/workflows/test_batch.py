@@ -276,7 +276,7 @@ def test_a_child_works_behind_a_launcher_that_prints(tmp_path, monkeypatch):
 def test_quick_work_is_mapped_here_and_long_work_is_shared(tmp_path, monkeypatch):
     def square(folder, number):
         (folder / str(os.getpid())).touch()
-        while number == 1 and len(os.listdir(folder)) < 2:
+        while number == 1 and len(list(folder.iterdir())) < 2:
             time.sleep(0.01)
         if number < 0:
             raise Refusal("Negative.")

@@ -44,22 +44,12 @@ def _usage() -> str:
 def _run(name: str, arguments: list[str]) -> int:
     from importlib import import_module
 
-    import typer
+    from craniofacial.cli.command import run_command
 
     if name in ONE_THREAD and "numpy" not in sys.modules:
         os.environ.update(dict.fromkeys(BLAS_THREAD_VARIABLES, "1"))
-    function = getattr(import_module(f"craniofacial.cli.{name.replace('-', '_')}"), name.replace("-", "_"))
-    app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-    app.command(name, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})(function)
-    if sys.platform == "win32":  # whose shells leave wildcards to the program
-        from glob import glob
-
-        arguments = [match for word in arguments for match in ("*" in word and sorted(glob(word))) or [word]]  # noqa: PTH207
-    try:
-        typer.main.get_command(app).main(arguments, prog_name=f"craniofacial {name}")
-    except SystemExit as stop:
-        return int(stop.code or 0)
-    return 0
+    function = name.replace("-", "_")
+    return run_command(name, getattr(import_module(f"craniofacial.cli.{function}"), function), arguments)
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -82,5 +72,5 @@ def main(arguments: list[str] | None = None) -> int:
         message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
     except MemoryError:
         message = "There is not enough memory for this job."
-    print(f"Error: {message}", file=sys.stderr)
+    print("Error:", "".join(c if c.isprintable() else " " for c in message), file=sys.stderr)
     return FAILED

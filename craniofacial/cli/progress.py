@@ -35,13 +35,15 @@ class _Meter:
         self.on_terminal = sys.stderr.isatty()
         self.shown_at = time.monotonic()
         self.width = 0
-        self.done = self.total = self.first_done = -1
+        self.done = self.total = self.opened_with = self.first_done = -1
         self.first_at = 0.0
 
     def __call__(self, done: int, total: int, what: str) -> None:
         now = time.monotonic()
         if total != self.total or done < self.done:  # a new stage; what it found already done says nothing of its pace
-            self.total, self.first_done, self.first_at = total, done, now
+            self.total, self.opened_with, self.first_done, self.first_at = total, done, done, now
+        elif self.done == self.opened_with < done:  # nor does the first item, which waited for processes to start
+            self.first_done, self.first_at = done, now
         self.done = done
         if now - self.shown_at < (SECONDS_BETWEEN_REDRAWS if self.on_terminal else SECONDS_BETWEEN_LOG_LINES):
             return

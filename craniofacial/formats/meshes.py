@@ -77,7 +77,7 @@ def tidy_mesh(points: Floats, faces: Ints) -> Mesh:
     a, b, c = faces.T
     whole = (a != b) & (b != c) & (c != a)
     if not np.isfinite(points).all():
-        whole &= np.isfinite(points).all(axis=1)[faces].all(axis=1)
+        whole &= np.isfinite(points[faces]).all(axis=(1, 2))
     if not whole.all():
         faces = faces[whole]
     used = np.zeros(len(points), bool)

@@ -11,7 +11,7 @@ MAX_MESH_BYTES = 4 * 2**30
 MAX_VERTICES = 20_000_000
 MAX_FACES = 2 * MAX_VERTICES
 CUT_SHORT = "it is cut short: its header promises more than it holds"
-NO_FACES = np.empty((0, 3), np.int64)
+NO_FACES: Ints = np.empty((0, 3), np.int64)
 
 
 @dataclass(frozen=True, eq=False)

@@ -115,7 +115,7 @@ def _from_rows(rows: Iterator[Row]) -> ShapeTable:
                 raise Refusal(f"line {line} has no id")
             yield blank_missing(to_coordinates(pick(cells), f"line {line}").reshape(-1, 3))
 
-    points = np.fromiter(coordinates(), np.dtype((float, (len(labels), 3))))
+    points: np.ndarray = np.fromiter(coordinates(), np.dtype((float, (len(labels), 3))))
     ids = tuple(texts.pop(id_column))
     return ShapeTable(ids, points, labels, {header[n]: tuple(cells) for n, cells in texts.items() if header[n]})
 

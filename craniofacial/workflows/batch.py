@@ -116,7 +116,7 @@ def _key(item: Item, record: Record) -> str:
 
 
 def _make_way(item: Item, record: Record | None, overwrite: bool) -> list[Path]:
-    """Delete what the job made of this input before, and return the outputs that are now free; refuse to harm others."""
+    """Delete what the job made of this input before, and return the outputs that are free; refuse to harm others."""
     own = []
     if record and (entry := record.read(item.id)):
         own = [*record.unedited(entry), *_unfinished(item, entry, record)]
