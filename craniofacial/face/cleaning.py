@@ -1,10 +1,12 @@
 """The part of a scan that is the face, or the head."""
 
+from functools import cache
+
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from craniofacial.arrays import Bools, Floats
+from craniofacial.arrays import Bools, Floats, Ints
 from craniofacial.face.found import Face
 from craniofacial.face.prior import landmarks_of, load_prior
 from craniofacial.surface.depth import DepthMap
@@ -29,26 +31,29 @@ def touching(mesh: Mesh, vertices: Bools) -> Bools:
     return vertices[a] | vertices[b] | vertices[c]
 
 
+@cache
+def _front_triangles() -> Ints:
+    mean = load_prior().head()
+    return mean.faces[touching(mean, mean.points[:, 2] > -75)]
+
+
 def fitted_depths(fitted: Floats) -> DepthMap:
     """A coarse frontal depth map of a fitted head."""
-    prior = load_prior()
-    front = Mesh(fitted, prior.faces)
-    front = Mesh(fitted, prior.faces[touching(front, prior.mean[:, 2] > -75)])
+    front = Mesh(fitted, _front_triangles())
     low, high = fitted.min(axis=0), fitted.max(axis=0)
     return DepthMap.of(front, np.arange(low[0], high[0], 3.0), np.arange(low[1], high[1], 3.0))
 
 
 def frontal_surface(scan: Mesh, fitted: Floats) -> Mesh:
     """What of a scan in the face frame is the face: not the back of the head, nor loose pieces in front."""
-    ahead = scan.points[:, 2] - fitted_depths(fitted).sample(scan.points[:, 0], scan.points[:, 1])[0]
     low, high = fitted[load_prior().face_region].min(axis=0) - 15, fitted.max(axis=0) + 15
     x, y, z = scan.points.T
-    near = (x > low[0]) & (x < -low[0]) & (y > low[1]) & (y < high[1]) & (z > low[2]) & ~(ahead < -_BEHIND)
-    triangles = touching(scan, near)
-    if np.any(near & (ahead > 2 * _TOUCHING)):
-        front = Mesh(scan.points, scan.faces[triangles])
-        triangles &= touching(scan, _joined_to(front, np.abs(ahead) < _TOUCHING))
-    return kept(scan, triangles)
+    front = kept(scan, touching(scan, (np.abs(x) < -low[0]) & (y > low[1]) & (y < high[1]) & (z > low[2])))
+    depths, across, up = fitted_depths(fitted).sample(front.points[:, 0], front.points[:, 1])
+    ahead = front.points[:, 2] - depths
+    if np.any((ahead > _TOUCHING * (1.5 + np.hypot(across, up))) & (depths > low[2] + 15)):
+        ahead[~_joined_to(front, np.abs(ahead) < _TOUCHING)] = -np.inf
+    return Mesh(front.points, front.faces.compress(touching(front, ~(ahead < -_BEHIND)), axis=0))
 
 
 def cleaned_head(mesh: Mesh, face: Face) -> Mesh:
@@ -56,7 +61,7 @@ def cleaned_head(mesh: Mesh, face: Face) -> Mesh:
     scan = mesh.transformed(face.pose)
     x, y, z = scan.points.T
     ahead = z - fitted_depths(face.fitted).sample(x, y)[0]
-    on_face = np.abs(ahead) < _TOUCHING
+    on_face = (np.abs(ahead) < _TOUCHING) & (np.hypot(x, y + 40 * face.size) < 65 * face.size)
     chin = landmarks_of(face.fitted)["gn"][1]
     head = Mesh(scan.points, scan.faces[touching(scan, (y > chin - 30 * face.size) & (np.abs(x) < 130 * face.size))])
     head = Mesh(head.points, head.faces[touching(head, _joined_to(head, on_face))])

@@ -48,6 +48,17 @@ class Fit:
         """The fitted head's vertices, in the prior's frame and size."""
         return load_prior().mean + np.tensordot(self.weights, fields(), 1)
 
+    @cached_property
+    def normals(self) -> Floats:
+        prior = load_prior()
+        return vertex_normals(Mesh(self.vertices, prior.faces)) if self.weights.any() else prior.normals
+
+    @property
+    def landmarks(self) -> Floats:
+        """The leading vertices alone: `LANDMARKS`."""
+        count = len(LANDMARKS)
+        return load_prior().mean[:count] + np.einsum("k,kni->ni", self.weights, fields()[:, :count])
+
     @property
     def infancy(self) -> float:
         return float(self.weights[0]) * INFANCY_SPREAD
@@ -68,13 +79,12 @@ class Patch:
         self.vertices = vertices
         self.fields = np.ascontiguousarray(fields()[:, vertices].transpose(1, 2, 0))
         self._mean = prior.mean[vertices]
-        self._faces = prior.faces[np.isin(prior.faces, vertices).any(axis=1)]
 
     def points(self, weights: Floats) -> Floats:
         return self._mean + (self.fields.reshape(-1, len(weights)) @ weights).reshape(-1, 3)
 
     def normals(self, fit: Fit) -> Floats:
-        return vertex_normals(Mesh(fit.vertices, self._faces))[self.vertices]
+        return fit.normals[self.vertices]
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +117,7 @@ def refine(
     """The fit after these rounds of point-to-plane alignment; `anchors` are known landmarks among the cloud."""
     normals = patch.normals(fit)
     for number, step in enumerate(steps):
-        if number and number % 3 == 0:
+        if number % 3 == 0 and 0 < number < len(steps) - 2:
             normals = patch.normals(fit)
         found = match(cloud, fit.pose, patch.points(fit.weights), normals, 2 + 4 * step.tolerance)
         trust = found.seen * np.minimum(found.agreement / 0.7, 1) ** 2 / (1 + (found.distances / step.tolerance) ** 2)
@@ -143,5 +153,5 @@ def _anchor_terms(fit: Fit, anchors: Mapping[str, Floats], count: int) -> tuple[
     ids = np.repeat([LANDMARKS.index(name) for name in anchors], 3)
     targets = np.repeat(transform_points(fit.pose, np.array(list(anchors.values()))), 3, axis=0)
     axes = np.tile(np.eye(3), (len(anchors), 1))
-    distances = np.sum((fit.vertices[ids] - targets) * axes, axis=1)
+    distances = np.sum((fit.landmarks[ids] - targets) * axes, axis=1)
     return _slopes(targets, axes, fields()[:count, ids].transpose(1, 2, 0)), distances

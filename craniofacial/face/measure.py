@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from craniofacial.arrays import Floats
-from craniofacial.face.cleaning import frontal_surface
+from craniofacial.face.cleaning import frontal_surface, touching
 from craniofacial.face.ears import find_tragion
 from craniofacial.face.fit import Fit, Step, refine
-from craniofacial.face.found import LANDMARKS, MILLIMETRES_PER_UNIT, Face
+from craniofacial.face.found import MILLIMETRES_PER_UNIT, Face
 from craniofacial.face.frame import upright_pose
 from craniofacial.face.patches import patch_around
 from craniofacial.face.prior import landmarks_of, load_prior
@@ -56,7 +56,7 @@ def measure_face(
     expected = landmarks_of(fitted)
     for labels, radius in _FEATURES:
         local = refine(cloud, fit, patch_around(labels, radius), [Step(len(fit.weights), 1.0, 2.5)] * 3)
-        refitted = landmarks_of(transform_points(pose @ np.linalg.inv(local.pose), local.vertices[: len(LANDMARKS)]))
+        refitted = landmarks_of(transform_points(pose @ np.linalg.inv(local.pose), local.landmarks))
         expected |= {label: refitted[label] for label in labels}
 
     measured = _on_surface(surface, expected, fitted, size)
@@ -69,6 +69,18 @@ def measure_face(
     return Face(pose, units, size, expected | measured, frozenset(expected) - set(measured), fitted, quality)
 
 
+def _under(surface: Mesh, points: Floats) -> Mesh:
+    """The part of a fine mesh that lies, seen from the front, about these points."""
+    if len(surface.faces) < 10_000:
+        return surface
+    cells, wanted = (np.rint(each[:, :2] / 4).astype(np.int64) @ [1 << 12, 1] for each in (surface.points, points))
+    around = np.add.outer(np.arange(-1, 2) << 12, np.arange(-1, 2)).ravel()
+    near = touching(surface, np.isin(cells, np.add.outer(wanted, around), kind="table"))
+    # Large triangles may span a point without a corner near it.
+    reach = np.abs(surface.points[surface.faces[:, 0], :2] - surface.points[surface.faces[:, 1], :2]).sum(axis=1)
+    return Mesh(surface.points, surface.faces[near | (reach > 4)]) if near.any() else surface
+
+
 def _on_surface(surface: Mesh, expected: Mapping[str, Floats], fitted: Floats, size: float) -> dict[str, Floats]:
     """The scan's closest point to each expected landmark, but for those over a gap."""
     if not len(surface.faces):
@@ -76,7 +88,7 @@ def _on_surface(surface: Mesh, expected: Mapping[str, Floats], fitted: Floats, s
     points = np.array(list(expected.values()))
     faces = load_prior().faces
     normals = vertex_normals(Mesh(fitted, faces[faces.min(axis=1) < len(points)]))[: len(points)]
-    closest = Locator(surface).closest(points, candidates=32)
+    closest = Locator(_under(surface, points)).closest(points, candidates=32)
     aside = np.linalg.norm(np.cross(closest.points - points, normals), axis=1)
     seen = (closest.distances < _OFF_SCAN * size) & (aside < _BESIDE + closest.distances / 2)
     return {label: point for label, point, there in zip(expected, closest.points, seen, strict=True) if there}

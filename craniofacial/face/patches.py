@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from craniofacial.arrays import Bools
+from craniofacial.arrays import Bools, Ints
 from craniofacial.face.fit import Patch
 from craniofacial.face.found import LANDMARKS
 from craniofacial.face.prior import landmarks_of, load_prior
@@ -32,7 +32,13 @@ def _pairs(region: Bools, count: int) -> Patch:
     # The lattice was built farthest point first, so its leading vertices are evenly spread.
     left = np.flatnonzero(region & (prior.mean[:, 0] > 0.1))
     left = left[left >= len(LANDMARKS)][:count]
-    return Patch(np.concatenate([left, prior.mirror[left]]))
+    return _in_rows(np.concatenate([left, prior.mirror[left]]))
+
+
+def _in_rows(vertices: Ints) -> Patch:
+    """Neighbours in turn, which makes searching for their matches quicker."""
+    x, y, _ = load_prior().mean[vertices].T
+    return Patch(vertices[np.lexsort((x, y // 8))])
 
 
 @cache
@@ -40,4 +46,4 @@ def patch_around(labels: tuple[str, ...], radius: float) -> Patch:
     """Every other vertex within `radius` millimetres of the middle of these landmarks."""
     mean = load_prior().mean
     centre = np.mean([landmarks_of(mean)[label] for label in labels], axis=0)
-    return Patch(np.flatnonzero(np.linalg.norm(mean - centre, axis=1) < radius)[::2])
+    return _in_rows(np.flatnonzero(np.linalg.norm(mean - centre, axis=1) < radius)[::2])

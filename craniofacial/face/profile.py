@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from craniofacial.arrays import Floats
-from craniofacial.surface.depth import depth_map
+from craniofacial.surface.depth import cropped, depth_map
 from craniofacial.surface.mesh import Mesh
 
 _STEP = 0.5
@@ -27,7 +27,8 @@ def profile_points(surface: Mesh, expected: Mapping[str, Floats], size: float) -
         centre = expected[label]
         dx, dy = (_offsets(3 * spread * size) for spread in (across, along))
         xs, ys = dx + (centre[0] if across else 0.0), dy + centre[1]
-        depths = depth_map(surface, xs, ys)
+        near = cropped(surface, xs, ys)
+        depths = depth_map(near, xs, ys)
         if np.isnan(depths).mean() > 0.2:
             continue
         if label == "pg":
@@ -36,7 +37,7 @@ def profile_points(surface: Mesh, expected: Mapping[str, Floats], size: float) -
         merit -= 0.5 * (dx / ((across or 1) * size)) ** 2
         weights = np.nan_to_num(np.exp(merit - np.nanmax(merit)))
         x, y = weights.sum(axis=0) @ xs / weights.sum(), weights.sum(axis=1) @ ys / weights.sum()
-        z = depth_map(surface, np.array([x]), np.array([y]))[0, 0]
+        z = depth_map(near, np.array([x]), np.array([y]))[0, 0]
         if np.isfinite(z):
             points[label] = np.array([x, y, z])
     return points

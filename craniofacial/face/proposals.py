@@ -40,8 +40,8 @@ def bumps(cloud: Cloud) -> Ints:
     return peaks[np.argsort(-height[peaks])]
 
 
-def propose(cloud: Cloud, tips: Floats) -> Iterator[Floats]:
-    """Distinct 4 x 4 poses from the cloud to the face frame, best first, for a nose at one of `tips` (k, 3)."""
+def propose(cloud: Cloud, tips: Floats) -> Iterator[tuple[float, Floats]]:
+    """Scores and distinct 4 x 4 poses, cloud to face frame, best first, for a nose at one of `tips` (k, 3)."""
     nearby = cloud.tree.query_ball_point(tips, REACH, return_sorted=False) if len(tips) else []
     areas = np.array([len(indices) for indices in nearby])
     enough = np.flatnonzero(areas >= 60)
@@ -57,7 +57,7 @@ def propose(cloud: Cloud, tips: Floats) -> Iterator[Floats]:
     shift, bends = np.zeros((len(linear), 3, 1), np.float32), np.zeros((len(linear), BENDS), np.float32)
     guesses, scores = Guesses(np.repeat(np.arange(len(tips)), TURNS), linear, shift, bends), np.zeros(len(linear))
     for kept, count, tolerances in ROUNDS:
-        guesses = guesses.take(np.argsort(-scores, kind="stable")[:kept])
+        guesses = guesses.take(_best(scores, guesses.tips, kept))
         surface = offsets[guesses.tips, :, :count], normals[guesses.tips, :, :count]
         for tolerance in tolerances:
             guesses = align(guesses, *surface, tolerance)
@@ -65,12 +65,20 @@ def propose(cloud: Cloud, tips: Floats) -> Iterator[Floats]:
 
     given: list[Floats] = []
     for index in np.argsort(-scores):
-        linear, tip = guesses.linear[index], tips[guesses.tips[index]]
+        left, sizes, right = np.linalg.svd(guesses.linear[index].astype(float))
+        linear, tip = sizes[0] * left @ right, tips[guesses.tips[index]]  # exactly a similarity again
         pose = affine(linear, guesses.shift[index, :, 0] + nose_tip() - linear @ tip)
         corners = transform_points(np.linalg.inv(pose), _CORNERS)
         if all(np.abs(corners - other).max() > 12 for other in given):
             given.append(corners)
-            yield pose
+            yield float(scores[index]), pose
+
+
+def _best(scores: Floats, tips: Ints, count: int) -> Ints:
+    """The highest scores, with at most a quarter of them from one tip."""
+    order = np.lexsort((-scores, tips))
+    order = order[np.arange(len(order)) - np.searchsorted(tips[order], tips[order]) < count // 4]
+    return order[np.argsort(-scores[order], kind="stable")[:count]]
 
 
 def _frames(offsets: Floats) -> Floats:

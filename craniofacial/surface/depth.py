@@ -37,6 +37,19 @@ def visible_triangles(mesh: Mesh, xs: Floats, ys: Floats) -> tuple[Floats, Ints]
     return np.where(triangles < 0, np.nan, depths).reshape(shape), triangles.reshape(shape)
 
 
+def cropped(mesh: Mesh, xs: Floats, ys: Floats) -> Mesh:
+    """Only the triangles that may lie over the box around xs and ys."""
+    return Mesh(mesh.points, mesh.faces.take(_in_view(mesh, xs, ys), axis=0))
+
+
+def _in_view(mesh: Mesh, xs: Floats, ys: Floats) -> Ints:
+    beyond = np.zeros(len(mesh.points), np.uint8)
+    for values, axis in zip(mesh.points.T, (xs, ys), strict=False):
+        beyond = 4 * beyond + (values < axis.min() - _TOLERANCE) + np.uint8(2) * (values > axis.max() + _TOLERANCE)
+    a, b, c = mesh.faces.T
+    return np.flatnonzero((beyond[a] & beyond[b] & beyond[c]) == 0)
+
+
 def _crossings(mesh: Mesh, xs: Floats, ys: Floats) -> Iterator[tuple[Ints, Floats, Ints]]:
     """Flat sample indices, depths and triangles wherever a sample lies under a triangle, a chunk at a time.
 
@@ -47,11 +60,8 @@ def _crossings(mesh: Mesh, xs: Floats, ys: Floats) -> Iterator[tuple[Ints, Float
     y = (y - ys[0]) / ((ys[-1] - ys[0]) / (height - 1) if height > 1 else 1.0)
     starts, steps = xs[:, 0], (xs[:, -1] - xs[:, 0]) / (width - 1) if width > 1 else np.ones(height)
 
-    a, b, c = mesh.faces.T
-    beyond = (x < starts.min() - _TOLERANCE) + 2 * (x > xs[:, -1].max() + _TOLERANCE) + 4 * (y < -1) + 8 * (y > height)
-    beyond = beyond.astype(np.uint8)
-    triangles = np.flatnonzero((beyond[a] & beyond[b] & beyond[c]) == 0)
-    a, b, c = a[triangles], b[triangles], c[triangles]
+    triangles = _in_view(mesh, xs, ys)
+    a, b, c = np.ascontiguousarray(mesh.faces.take(triangles, axis=0).T)
     ya, yb, yc = y[a], y[b], y[c]
     tops, heights = _spans(np.minimum(np.minimum(ya, yb), yc), np.maximum(np.maximum(ya, yb), yc), height)
 
