@@ -15,7 +15,8 @@ from craniofacial.surface.normals import area_vectors, unit
 REACH = 25.0  # mm: surface farther than this from where it is expected is not that part of the face
 FRONT_SPACING = 2.0  # mm
 _OVERHANG = 0.5  # mm past the scan's edge
-_HIDDEN = 1.0  # mm behind what is seen from the front
+_HIDDEN = 0.7  # mm behind what is seen from the front
+_INSIDE_THE_HEAD = (0.0, -40.0, -80.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,16 +44,18 @@ def part_near(mesh: Mesh, points: Floats) -> Mesh:
 
 
 class Matcher:
-    """Closest points on the outside of a scan that is in the face frame and wound outward."""
+    """Closest points on the outside of a scan that is in the face frame."""
 
     def __init__(self, mesh: Mesh) -> None:
         low, high = mesh.points.min(axis=0) // FRONT_SPACING, mesh.points.max(axis=0) // FRONT_SPACING
         self.front = DepthMap.of(mesh, *(FRONT_SPACING * np.arange(low[i], high[i] + 2) for i in (0, 1)))
         x, y, z = mesh.points.T
-        hidden = self.front.sample(x, y)[0] - z > _HIDDEN
-        normals = unit(area_vectors(mesh))
+        hidden = touching(mesh, self.front.sample(x, y)[0] - z > _HIDDEN)
+        areas = area_vectors(mesh)
+        normals = unit(areas) * (-1 if areas[~hidden, 2].sum() < 0 else 1)
         # The inner side of a shell, an eyelid or a lip runs close behind the skin and must not catch points.
-        outside = (normals[:, 2] > -0.5) | ~touching(mesh, hidden)
+        outward = unit(mesh.points - _INSIDE_THE_HEAD)[mesh.faces[:, 0]]
+        outside = (np.einsum("ni,ni->n", normals, outward) > -0.3) | ~hidden
         self._faces, self._normals = mesh.faces[outside], normals[outside]
         self._locator = Locator(Mesh(mesh.points, self._faces))
         self._on_edge = _edge_vertices(mesh)

@@ -18,7 +18,7 @@ from craniofacial.errors import Refusal
 from craniofacial.formats.corrections import Correction, correction_path, read_correction
 from craniofacial.formats.extraction import REPORT, STATUS, ScanStatus, write_status
 from craniofacial.formats.output import remove, write_text
-from craniofacial.formats.tables import read_table, write_table
+from craniofacial.formats.tables import Table, read_table, write_table
 from craniofacial.landmarks.extract import extract_shape, table_points
 from craniofacial.landmarks.recipe import Recipe
 from craniofacial.report.compare import comparison_page, comparison_table
@@ -47,7 +47,7 @@ class Comparison:
 
 def compare(
     scans: Iterable[Path | str],
-    labels: Path | str,
+    labels: Path | str | Table,
     out: Path | str,
     settings: Settings = PAPER,
     *,
@@ -66,13 +66,14 @@ def compare(
     `landmarks` are the user's own, for the rows that start from landmarks. `corrections` is a folder that
     `extract` wrote, whose corrections and exclusions apply here too.
     """
-    out, labels = Path(out), Path(labels)
+    out = Path(out)
     if out.exists() and not out.is_dir():
         raise Refusal(f"The output {out} is a file; it must be a folder.")
     if not rows or not set(rows) <= set(ROWS):
         raise Refusal(f"Choose rows from {', '.join(ROWS)}.")
     items = find_scans(scans, skip=[out])
-    join = partial(labelled_cohort, table=read_table(labels), column=column, subject=subject, adjust=settings.adjust)
+    table, read = (labels, []) if isinstance(labels, Table) else (read_table(labels), [Path(labels)])
+    join = partial(labelled_cohort, table=table, column=column, subject=subject, adjust=settings.adjust)
     # Faults in the labels are found now, on stand-in shapes, rather than after minutes of measuring.
     stand_ins = np.arange(len(items) * 9.0).reshape(-1, 3, 3)
     require_classes(join(Cohort([item.id for item in items], stand_ins, recipe=Recipe())).cohort)
@@ -85,7 +86,7 @@ def compare(
     stored = {name: recipe.to_dict() for name, recipe in recipes.items()}
     record = Record(out / ".record", {"command": "compare", "recipes": stored, "units": units})
     outputs = [out / name for name in (TABLE, REPORT, STATUS)]
-    record.claim(outputs, [labels, *(item.path for item in items)], overwrite)
+    record.claim(outputs, [*read, *(item.path for item in items)], overwrite)
     work = partial(_measure, recipes, units, corrections)
     outcomes = run_batch(work, items, record=record, resources=resources, overwrite=overwrite, progress=progress)
     statuses = [scan_status(outcome, corrections) for outcome in outcomes]

@@ -79,6 +79,8 @@ def extract(
     out = Path(out)
     if out.exists() and not out.is_dir():
         raise Refusal(f"The output {out} is a file; it must be a folder.")
+    if (recipe.own_landmarks and not landmarks) or (recipe.template and not template):
+        raise Refusal(f"This recipe needs your own landmarks or template again: {recipe.describe()}.")
     own_files = [path for path in (template, template_landmarks, landmarks) if path]
     items = find_scans(inputs, skip=[out, *(out / name for name in (*SCAN_FOLDERS, COHORT_FOLDER))])
     own_template = template and read_template(template, template_landmarks)
