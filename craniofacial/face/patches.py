@@ -23,7 +23,7 @@ def upper_face_patch() -> Patch:
     x, y, z = prior.mean.T
     # The lattice is denser toward the middle of the face; thin it there, so that equal areas count equally.
     even = np.arange(len(x)) % 2 == 0
-    inside = (y > np.interp(x, [12, 20, 55], [-12, -20, -26])) & (np.hypot(x / 90, y / 52) < 1) & (z > -52)
+    inside = (y > np.interp(x, [12, 20, 55], [-6, -14, -22])) & (np.hypot(x / 90, y / 52) < 1) & (z > -52)
     return _pairs(inside & (even | (np.hypot(x / 62, (y + 40) / 75) > 1)), 400)
 
 
