@@ -15,6 +15,7 @@ TPS = "LM3=2\n1.5 2 3\n4 -1 6\nID=01\n\nLM3=2\n7 8 9\nNA NA NA\nID=02\n"
 SAME_SHAPES = {
     "clean.csv": CLEAN,
     "european.csv": "\ufeffShapes\r\n\r\n" + CLEAN.replace(",", ";").replace(".", ",") + "Two heads;;;;;;\n",
+    "units and a total.csv": CLEAN.replace("\n01", "\n" + ",mm" * 6 + "\n01") + "Total,8.5,10,12,4,-1,6\n",
     "with other columns.csv": "sex,id,age,se_x,se_y,se_z,n_x,n_y,n_z\nF,01,3,1.5,2,3,4,-1,6\nM,02,4,7,8,9,NA,NA,NA\n",
     "axis by axis.csv": "specimen,X1,X2,Y1,Y2,Z1,Z2\n01,1.5,4,2,-1,3,6\n02,7,,8,,9,\n",
     "from R.csv": '"","V1","V2","V3","V4","V5","V6"\n"01",1.5,2,3,4,-1,6\n"02",7,8,9,NA,NA,NA\n',

@@ -30,6 +30,7 @@ AS_SAVED = {
     "quotes": "".join(",".join(f'"{cell}"' for cell in line.split(",")) + "\n" for line in CLEAN.splitlines()),
     "M beside m": CLEAN.replace("009,M", "009,m"),
     "M beside male": CLEAN.replace("009,M", "009,male"),
+    "a full stop and wide letters": CLEAN.replace("009,M", "009,M.").replace("010,F,4", "010,Ｆ,４"),
     "zeros lost": CLEAN.replace("\n00", "\n").replace("\n0", "\n"),
     "extensions and folders": CLEAN.replace("007", "007.PLY").replace("008", r"C:\scans\008.obj"),
     "kept as text for Excel": CLEAN.replace("007", '"=""007"""'),
@@ -127,8 +128,13 @@ def test_a_faulty_table_is_refused_with_its_cause(tmp_path, text, cause):
 
 
 def test_doubtful_numbers_are_refused(tmp_path):
-    with pytest.raises(Refusal, match="1,234 may mark decimals or thousands"):
+    with pytest.raises(Refusal, match="1,234 may have decimals or thousands"):
         labels_of(tmp_path, 'id,grams\n007,"1,234"\n008,950\n').numbers("grams")
+    european = labels_of(tmp_path, "id;age;points;spaces;metres\n007;1,5;1.234;1 234;1,234\n")
+    assert (european.numbers("spaces")[0], european.numbers("metres")[0]) == (1234, 1.234)
+    with pytest.raises(Refusal, match=r"1\.234 may have decimals or thousands"):
+        european.numbers("points")
+    assert labels_of(tmp_path, "id,metres\n007,1.234\n").numbers("metres")[0] == 1.234
     ages = Table(["id", "age"], [[str(age), str(age)] for age in range(9)] + [["9", "9 y"]])
     with pytest.raises(Refusal, match="holds numbers, but also '9 y'"):
         match_labels(ages, ages.column("id")).numbers("age")

@@ -1,5 +1,6 @@
 """The `craniofacial` command: finds the subcommand, and loads only that."""
 
+import io
 import os
 import sys
 
@@ -64,6 +65,8 @@ def main(arguments: list[str] | None = None) -> int:
         guess = "".join(f" Did you mean {match}?" for match in get_close_matches(name, COMMANDS, n=1))
         print(f"No such command: {name}.{guess} See craniofacial --help." if name else _usage(), file=sys.stderr)
         return WRONG_USAGE
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot hold every name
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return _run(name, rest)
     except Refusal as refusal:

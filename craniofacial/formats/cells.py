@@ -13,6 +13,7 @@ from craniofacial.errors import Refusal
 _BLANKS = frozenset(("", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "?"))
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+_GAP_IN_THOUSANDS = re.compile(r"(?<=\d)[ '\u2019](?=\d{3}(?!\d))")
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
 
 
@@ -41,8 +42,9 @@ def to_number(cell: str) -> float | None:
     cell = clean(cell)
     if is_blank(cell):
         return math.nan
+    cell = unicodedata.normalize("NFKC", cell).replace("\u2212", "-")
     try:
-        value = float(cell.replace("\u2212", "-").replace(",", "."))
+        value = float(_GAP_IN_THOUSANDS.sub("", cell).replace(",", "."))
     except ValueError:
         return None
     return value if math.isfinite(value) and "_" not in cell else None

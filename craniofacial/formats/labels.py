@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -25,7 +26,7 @@ _EXTENSION = re.compile(
     r"\.(mrk\.json|nii\.gz|obj|ply|stl|vtk|vtp|wrl|vrml|gltf|glb|fcsv|tps|csv|tsv|txt|nii|nrrd|mgz|mha)$", re.I
 )
 _SHORT_FOR = {"m": "male", "f": "female", "y": "yes", "n": "no"}
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 def plain_name(name: str) -> str:
@@ -71,7 +72,8 @@ def match_ids(ids: Sequence[str], cells: Iterable[str]) -> dict[str, str]:
 
 def _class_keys(cells: Iterable[str]) -> dict[str, str]:
     """For each spelling, what it shares with the other spellings of its class."""
-    keys = {cell: " ".join(re.sub(r"^([+-]?\d+)[.,]0+$", r"\1", cell).casefold().split()) for cell in set(cells)}
+    folded = {cell: " ".join(unicodedata.normalize("NFKC", cell).casefold().rstrip(".").split()) for cell in set(cells)}
+    keys = {cell: re.sub(r"^([+-]?\d+)[.,]0+$", r"\1", key) for cell, key in folded.items()}
     present = set(keys.values())
     return {cell: _SHORT_FOR[key] if _SHORT_FOR.get(key) in present else key for cell, key in keys.items()}
 
@@ -151,10 +153,19 @@ class Labels:
             raise Refusal(f"The column {name} holds numbers, but also {words[0]!r}; correct that cell or empty it.")
         if words or not numeric:
             return None
-        commas = [cell for cell in numeric if "," in cell]
-        if commas and len(commas) < len(numeric) and all(map(_THOUSANDS.fullmatch, commas)):
-            raise Refusal(f"In the column {name}, the comma of {commas[0]} may mark decimals or thousands; remove it.")
+        for mark, other in (",.", ".,"):
+            marked = [cell for cell in numeric if mark in cell]
+            if marked and all(map(_MAYBE_THOUSANDS.fullmatch, marked)) and not self._marks_decimals(mark, other):
+                raise Refusal(f"In the column {name}, {marked[0]} may have decimals or thousands; write it plainly.")
         return np.array(values, float)
+
+    def _marks_decimals(self, mark: str, other: str) -> bool:
+        """Whether the table's other numbers show that this is its decimal mark; a point is, unless they show otherwise."""
+        cells = {cell for column in self.cells.values() for own in column for cell in own}
+        clear = [
+            cell for cell in cells if re.fullmatch(r"[+-]?\d+[.,]\d+", cell) and not _MAYBE_THOUSANDS.fullmatch(cell)
+        ]
+        return any(mark in cell for cell in clear) or (mark == "." and not any(other in cell for cell in clear))
 
 
 def _id_column(header: Sequence[str], rows: Sequence[Sequence[str]], ids: Sequence[str]) -> tuple[int, dict[str, str]]:

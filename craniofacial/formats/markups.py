@@ -80,8 +80,8 @@ def _read_json(path: Path) -> Markups:
             placed = [c.get("position") if c.get("positionStatus", "defined") == "defined" else None for c in controls]
             positions = np.array([position or [np.nan] * 3 for position in placed], float).reshape(len(controls), 3)
             points.append(positions * _to_ras(markup.get("coordinateSystem", "LPS")))
-            labels += [str(control.get("label", "")) for control in controls]
-            descriptions += [str(control.get("description", "")) for control in controls]
+            labels += [str(control.get("label") or "") for control in controls]
+            descriptions += [str(control.get("description") or "") for control in controls]
     except Refusal:
         raise
     except json.JSONDecodeError as error:

@@ -25,6 +25,7 @@ from craniofacial.formats.tps import read_tps, write_tps
 SHAPES_FILE = "shapes.csv"
 SHAPE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".tps", ".txt")
 MAX_SHAPES_BYTES = 16 * 2**30
+_TOTALS = ("total", "totals", "grand total", "sum")
 _AXIS_LAST = re.compile(r"(?P<point>.*?)(?P<gap>[ _.:-]*)(?P<axis>[xyz])", re.IGNORECASE)
 _AXIS_FIRST = re.compile(r"(?P<axis>[xyz])(?P<gap>[ _.:-]*)(?P<point>.+)", re.IGNORECASE)
 
@@ -105,8 +106,9 @@ def _from_rows(rows: Iterator[Row]) -> ShapeTable:
 
     def coordinates() -> Iterator[Floats]:
         for line, cells in chain(first, rows):
-            if not any(cells[1:]):  # a note under the table
-                continue
+            name = clean(cells[id_column]).casefold().rstrip(":") if id_column < len(cells) else ""
+            if not any(cells[1:]) or name in _TOTALS or not (name or re.search(r"\d", "".join(cells))):
+                continue  # a note, a sum, or a row of units
             if len(cells) <= last:
                 raise Refusal(f"line {line} is cut short: it has {len(cells):,} of {len(header):,} cells")
             for number, column in texts.items():
