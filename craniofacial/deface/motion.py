@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
 from craniofacial.arrays import Floats, Ints
 from craniofacial.face.found import Face
@@ -18,6 +19,7 @@ _HEAD_RADII = np.array([90.0, 115.0, 115.0])
 _LEVER = 90.0  # mm; a turn is measured by how far it moves a point this far from the centre
 _STEPS = (4.0, 2.0, 1.0, 0.5)  # mm
 _MOST_SWEEPS = 8
+_BLUR, _NEIGHBOURHOOD = 1.5, 16.0  # mm
 _PROBE = 8.0  # mm
 
 
@@ -57,7 +59,7 @@ class HeadSample:
         centre = face.landmarks["se"] + _HEAD_CENTRE * face.size
         points = face.to_scan(centre + ball[np.linalg.norm(ball, axis=1) < 1] * _HEAD_RADII * face.size)
         points = points[room_in_view(image, points) > 0]
-        values = values_at(image, points, 0)
+        values = values_at(_flattened(image, _BLUR), points, 0)
         levels = np.searchsorted(_bin_edges(values)[1:-1], values)
         return cls(points, levels, face.to_scan(centre), face.to_scan(np.array(list(face.landmarks.values()))))
 
@@ -69,6 +71,7 @@ def measure_motion(head: HeadSample, image: Volume) -> Motion | None:
         return None
     chosen = chosen[np.argsort(head.points[chosen, 2])]  # neighbours in memory are read faster
     points, levels = head.points[chosen], head.levels[chosen]
+    image = _flattened(image)
     edges = _bin_edges(values_at(image, points, 0))
 
     def matrix(move: Floats) -> Floats:
@@ -93,6 +96,15 @@ def measure_motion(head: HeadSample, image: Volume) -> Motion | None:
     around = np.mean([score(move + _PROBE * nudge) for nudge in nudges])
     moved = np.linalg.norm(transform_points(matrix(move), head.landmarks) - head.landmarks, axis=1)
     return Motion(matrix(move), float(moved.max()), float((best - around) / max(best, 0.05)))
+
+
+def _flattened(image: Volume, blur: float = 0.0) -> Volume:
+    """An image with air at 0 and tissue at 1, over its local mean: that takes out a coil's bias."""
+    voxels = ndimage.gaussian_filter(np.maximum(image.voxels, 0), blur / image.spacing)
+    widths = (np.rint(_NEIGHBOURHOOD / image.spacing / 2).astype(int) * 2 + 1).tolist()
+    return Volume(
+        voxels / (ndimage.uniform_filter(ndimage.uniform_filter(voxels, widths), widths) + 0.15), image.affine
+    )
 
 
 def _bin_edges(values: Floats) -> Floats:

@@ -18,6 +18,7 @@ from craniofacial.surface.volume import Volume
 
 MOST_MOTION = 5.0  # mm
 _LEAST_SHARPNESS, _LEAST_SHARPNESS_IF_MOVED = 0.15, 0.2
+_DISTORTION = 1.5  # how much worse an echo-planar image may match
 _BRAIN_RADIUS = 5  # voxels of about 2 mm: a ball that fits in the brain, and through no scalp or orbit
 
 
@@ -54,11 +55,12 @@ def transfer(
     motion = measure_motion(reference.head, tissue.image)
     if motion is None:
         raise Refusal("It shows too little of the place where the head was.")
-    has_moved = motion.millimetres > MOST_MOTION
-    if motion.sharpness < (_LEAST_SHARPNESS_IF_MOVED if has_moved else _LEAST_SHARPNESS):
+    slack = _DISTORTION if echo_planar else 1.0
+    has_moved = motion.millimetres > MOST_MOTION * slack
+    if motion.sharpness < (_LEAST_SHARPNESS_IF_MOVED if has_moved else _LEAST_SHARPNESS) / slack:
         raise Refusal("It matches too poorly to tell whether the head has moved.")
-    if motion.millimetres > most_motion:
-        raise Moved(f"The head has moved by {motion.millimetres:.1f} mm; the limit is {most_motion:g}.")
+    if motion.millimetres > most_motion * slack:
+        raise Moved(f"The head has moved by {motion.millimetres:.1f} mm; the limit is {most_motion * slack:g}.")
 
     source, back = reference.defacing, np.linalg.inv(motion.matrix)
     cut = Cut({name: replace(sheet, pose=sheet.pose @ back) for name, sheet in source.cut.sheets.items()})

@@ -54,10 +54,11 @@ def audit_files(
     outcomes = run_batch(_examine, items, record=record, resources=resources, overwrite=overwrite, progress=progress)
     findings = [Finding(one.item.id, *(one.value or (one.status, one.reason))) for one in outcomes]
     findings += [Finding(one.name, "refused" if one.damaged else "unexamined", one.reason) for one in left_out]
-    if out:
+    if out and record:
         from craniofacial.formats.tables import write_table
 
         write_table(out, ["source", "verdict", "reason"], ([one.source, one.verdict, one.reason] for one in findings))
+        record.seal()
     return findings
 
 

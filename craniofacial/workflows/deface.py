@@ -105,6 +105,7 @@ class _Job:
         rows, _ = self._run(planned, self.out, record, profile)
         rows += [Row(one.name, "refused" if one.damaged else "withheld", one.reason) for one in left_out]
         write_status(status, rows)
+        record.seal()
         return Run(rows, notes + self._strangers(rows), status)
 
     def bids(self) -> Run:
@@ -128,6 +129,7 @@ class _Job:
             is_written = fate.status in ("cleaned", "unexamined")
             rows.append(Row(str(fate.name), fate.status, fate.reason, output=str(fate.name) if is_written else ""))
         write_status(status, rows)
+        record.seal()
         dated = (row.output for row in rows if re.search(r"ses-(19|20)\d\d[01]\d[0-3]\d", row.output))
         notes = [f"A session's label looks like a date, in {name}." for name in [next(dated, "")] if name]
         return Run(rows, notes + ([] if labels else self._strangers(rows)), status)

@@ -18,6 +18,8 @@ class Row:
         "unexamined" (copied as it is) or "withheld".
     id
         Only a scan has one; corrections are named after it.
+    notes, flags
+        Sentences for the user, and those of them that are reasons to doubt the cut.
     fiducials
         Those of `FIDUCIALS` that are in view, in RAS millimetres.
     """
@@ -28,6 +30,7 @@ class Row:
     id: str = ""
     output: str = ""
     notes: Sequence[str] = ()
+    flags: Sequence[str] = ()
     removed_cm3: float | None = None
     quality: float | None = None
     fiducials: Mapping[str, Sequence[float]] = field(default_factory=dict)

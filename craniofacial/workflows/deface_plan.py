@@ -26,7 +26,8 @@ class Planned:
     """A task, its output from the output folder, and its place among the other scans.
 
     Scans of one `visit` share a cut, found on those of lowest `rank`; a scan without a rank lends to none.
-    A scan that `is_map` shows no air to go by, and follows a magnitude image of the same `acquisition`.
+    A scan that `is_map` shows no air to go by, and follows a magnitude image of the same `acquisition`:
+    the last whose `number` is not above its own.
     """
 
     task: Task
@@ -35,6 +36,7 @@ class Planned:
     rank: tuple[float, ...] | None = None
     acquisition: Hashable = None
     is_map: bool = False
+    number: int = 0
 
 
 def plan_files(scans: Sequence[Scan]) -> list[Planned]:
@@ -47,7 +49,7 @@ def plan_files(scans: Sequence[Scan]) -> list[Planned]:
 
 
 def plan_dicom(scans: Sequence[Scan], pseudonyms: "Pseudonyms") -> list[Planned]:
-    """Series go to patient/study/series, all pseudonyms. A visit is a study's series in one frame of reference."""
+    """Series go to patient/study/series, all pseudonyms. A visit is a study."""
     planned = []
     for scan in scans:
         if series := scan.series:
@@ -58,12 +60,13 @@ def plan_dicom(scans: Sequence[Scan], pseudonyms: "Pseudonyms") -> list[Planned]
                 Planned(
                     Task(name, scan, echo_planar=series.is_echo_planar),
                     PurePosixPath(pseudonyms.patient_id(series.patient), study, name),
-                    visit=(series.patient, series.study, series.frame_of_reference),
+                    visit=(series.patient, series.study),
                     rank=(series.label.startswith("PT"), -series.depth_mm // 120, series.voxel_mm3)
                     if is_plain
                     else None,
-                    acquisition=series.acquisition,
-                    is_map=series.is_phase,
+                    acquisition=series.protocol,
+                    is_map=series.is_phase or bool(series.protocol and not series.is_original),
+                    number=series.number,
                 )
             )
     return sorted(planned, key=lambda one: one.output)
@@ -102,8 +105,9 @@ def link(planned: Sequence[Planned], options: Options, cut_from: Scan | None) ->
         lenders = best if len(visit) > 1 else []
         tasks = (replace(one.task, donors=_donors(one.task, best), lends=one.task in lenders) for one in visit)
         visit = [replace(one, task=task) for one, task in zip(visit, tasks, strict=True)]
+        magnitudes = sorted((one for one in visit if not one.is_map), key=lambda one: -one.number)
         for one in visit:
-            twins = [other.task for other in visit if not other.is_map and other.acquisition == one.acquisition]
+            twins = [m.task for m in magnitudes if m.acquisition == one.acquisition and m.number <= one.number]
             linked.append(replace(one, task=replace(one.task, twins=tuple(twins))) if one.is_map else one)
     return linked
 

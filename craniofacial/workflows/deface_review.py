@@ -39,7 +39,7 @@ def write_review(folder: Path, rows: Sequence[Row]) -> Path:
     for row in (row for row in rows if row.id):
         pictures = {path.stem[2:]: path.read_bytes() for path in sorted(_pictures(folder, row.id).glob("*.jpg"))}
         status = "done" if row.output else row.status
-        flags = [*row.notes, *["No face was found, so it was copied uncut."] * (row.status == "copied")]
+        flags = [*row.flags, *["No face was found, so it was copied uncut."] * (row.status == "copied")]
         cases.append(ReviewCase(row.id, status, row.reason, flags, row.quality, row.removed_cm3, pictures))
     write_text(folder / PAGE, review_page(cases))
     return folder / PAGE

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from craniofacial.formats.dicom.profile import Profile
 
 _REFERENCES_KEPT = 2
+_BELOW_ALL_BUT_CT = -500
 _MOST_MOTION_FOLLOWED = 50.0  # mm
 
 
@@ -66,13 +67,22 @@ class TaskItem(Item):
     task: Task
 
 
+class _Result(NamedTuple):
+    id: str
+    shape: tuple[int, ...]
+    affine: Floats
+    defacing: Defacing | None
+    donor: str
+
+
 @dataclass
 class Defacer:
-    """The work of a batch. It remembers the latest donors, as a visit's scans come one after another."""
+    """The work of a batch. It remembers the latest cuts, as a visit's scans come one after another."""
 
     options: Options
     profile: "Profile | None" = None
     _references: dict[str, Reference | Refusal] = field(default_factory=dict)
+    _latest: _Result | None = None
 
     def __call__(self, item: TaskItem) -> dict[str, Any]:
         stored = defacing = None
@@ -101,6 +111,7 @@ class Defacer:
             "status": "defaced",
             "reason": f"With the cut of {donor}." if donor else "",
             "notes": [*defacing.flags, *notes],
+            "flags": defacing.flags,
             "removed_cm3": round(defacing.removed_cm3, 1),
             "quality": round(float(defacing.quality), 2),
             "fiducials": _rounded(defacing.fiducials, np.eye(4)),
@@ -111,12 +122,21 @@ class Defacer:
         """The cut, or None for a scan to copy, and the id of the scan that it was found on if that is another."""
         for twin in task.twins:
             try:
-                other = twin.scan.read()[0]
-                if other.shape == stored.shape and np.allclose(other.affine, stored.affine, atol=0.01):
-                    defacing, donor = self._cut(twin, other)
-                    return defacing and replace(defacing, fill=0.0), donor or twin.id
+                if self._latest is None or self._latest.id != twin.id:
+                    other = twin.scan.read()[0]
+                    if not _is_on_grid(stored, other.shape, other.affine):
+                        continue
+                    self._cut(twin, other)
             except Refusal as refusal:
                 raise Refusal(f"Its magnitude image, {twin.id}, was refused: {refusal}") from None
+            if (latest := self._latest) and _is_on_grid(stored, latest.shape, latest.affine):
+                fill = latest.defacing.fill if latest.defacing and latest.defacing.fill < _BELOW_ALL_BUT_CT else 0.0
+                return latest.defacing and replace(latest.defacing, fill=fill), latest.donor or twin.id
+        defacing, donor = self._from_donors(task, stored)
+        self._latest = _Result(task.id, stored.shape, stored.affine, defacing, donor)
+        return defacing, donor
+
+    def _from_donors(self, task: Task, stored: StoredVolume) -> tuple[Defacing | None, str]:
         reasons, saw_no_face, moved_from = [], False, []
         for source in task.donors:
             try:
@@ -169,6 +189,10 @@ class Defacer:
             echo_planar=task.echo_planar,
             most_motion=most_motion,
         )
+
+
+def _is_on_grid(stored: StoredVolume, shape: tuple[int, ...], affine: Floats) -> bool:
+    return stored.shape == shape and np.allclose(stored.affine, affine, atol=0.01)
 
 
 def _read_mask(path: Path | None) -> Volume | None:

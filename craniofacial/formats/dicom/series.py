@@ -40,7 +40,7 @@ class Series:
     files: tuple[Path, ...]
     patient: str
     study: str
-    frame_of_reference: str
+    number: int
     key: str  # tells this stack from all others, whatever the files are named
     label: str  # modality and series number
     voxel_mm3: float
@@ -49,7 +49,7 @@ class Series:
     is_phase: bool
     is_echo_planar: bool
     depth_mm: float  # from the first slice to the last
-    acquisition: str  # shared by the magnitude and phase images of one run
+    protocol: str
 
 
 @dataclass(frozen=True)
@@ -219,16 +219,16 @@ def _series(key: str, files: list[Path], first: Dataset, depths: list[float]) ->
         files=tuple(files),
         patient=patient_of(first),
         study=str(first.StudyInstanceUID),
-        frame_of_reference=str(first.get("FrameOfReferenceUID", "")),
+        number=int(number) if number.isdecimal() else 0,
         key=key,
-        label=modality + (number.zfill(3) if number.isdigit() else ""),
+        label=modality + (number.zfill(3) if number.isdecimal() else ""),
         voxel_mm3=float(spacing.prod() * np.median(np.diff(depths))),
         voxels=first.Rows * first.Columns * len(files) * frame_count(first),
         is_original="ORIGINAL" in _image_type(first),
         is_phase=_is_phase(first),
         is_echo_planar="EP" in str(first.get("ScanningSequence")) or first.get("EchoPlanarPulseSequence") == "YES",
         depth_mm=depths[-1] - depths[0],
-        acquisition=f"{first.get('ProtocolName')} {str(first.get('AcquisitionTime'))[:4]}",
+        protocol=str(first.get("ProtocolName") or ""),
     )
 
 
