@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from craniofacial.arrays import Floats
-from craniofacial.errors import Refusal
-from craniofacial.formats.cells import clean, is_blank, listing, to_number
+from craniofacial.errors import Refusal, listing
+from craniofacial.formats.cells import clean, is_blank, to_number
 from craniofacial.formats.reading import reading
 from craniofacial.formats.tables import Table, read_table
 
@@ -160,7 +160,7 @@ class Labels:
         return np.array(values, float)
 
     def _marks_decimals(self, mark: str, other: str) -> bool:
-        """Whether the table's other numbers show that this is its decimal mark; a point is, unless they show otherwise."""
+        """Whether other numbers show this to be the table's decimal mark; a point is, unless they show otherwise."""
         cells = {cell for column in self.cells.values() for own in column for cell in own}
         clear = [
             cell for cell in cells if re.fullmatch(r"[+-]?\d+[.,]\d+", cell) and not _MAYBE_THOUSANDS.fullmatch(cell)

@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 
 from craniofacial.arrays import Floats
-from craniofacial.errors import Refusal
-from craniofacial.formats.cells import clean, decimals_for, listing, to_coordinates, to_number
+from craniofacial.errors import Refusal, listing
+from craniofacial.formats.cells import clean, decimals_for, to_coordinates, to_number
 from craniofacial.formats.meshes import LPS_TO_RAS
 from craniofacial.formats.output import write_text
 from craniofacial.formats.reading import reading, text_lines

@@ -12,15 +12,20 @@ from craniofacial.surface.triangles import fan_triangles
 _NEWLINE, _SPACE, _SLASH = b"\n /"
 
 
-def _plain(data: bytes) -> bytes:
-    """The text with each statement at the start of one line, which ends in a newline, and single spaces as gaps."""
-    if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+def _lines(data: bytes) -> tuple[bytes, Ints]:
+    """The text with one statement a line, not indented and without tabs, and where each line and the end are."""
+    if b"\r" in data and b"\n" not in data:
+        data = data.replace(b"\r", b"\n")
     if b"\t" in data:
         data = data.replace(b"\t", b" ")
     if b"\\" in data:
-        data = re.sub(rb"(?m)^( *[vf] (?:.*\\\n)+)", lambda line: line[0].replace(b"\\\n", b" "), data)
-    return re.sub(rb"\n +", b"\n", b"\n" + data) + b"\n\n"
+        data = re.sub(rb"(?<=[\d ])\\\r?\n(?= *[-\d])", b" ", data)
+    text = b"".join([b"\n", data, b"\n\n"])
+    characters = np.frombuffer(text, np.uint8)
+    starts = np.flatnonzero(characters[:-1] == _NEWLINE) + 1
+    if (characters[starts] == _SPACE).any():
+        return _lines(re.sub(rb"\n +", b"\n", text)[1:-2])
+    return text, starts
 
 
 def _statements(text: bytes, starts: Ints, lines: Ints) -> bytes:
@@ -35,7 +40,7 @@ def _words(text: bytes) -> tuple[Ints, Ints]:
     """Where each word starts, and how many words each line has."""
     characters = np.frombuffer(text, np.uint8)
     gap = characters <= _SPACE
-    starts = np.flatnonzero(gap[:-1] & ~gap[1:]) + 1
+    starts = np.flatnonzero(gap[:-1] > gap[1:]) + 1
     return starts, np.diff(np.searchsorted(starts, np.flatnonzero(characters == _NEWLINE)), prepend=0)
 
 
@@ -52,17 +57,17 @@ def _corners(text: bytes) -> tuple[Ints, Ints]:
     text = text.replace(b"f", b" ")
     at, sizes = _words(text)
     characters = np.frombuffer(text, np.uint8)
-    negative = characters[at] == ord("-")
+    negative = characters.take(at) == ord("-")
     at += negative
-    corners = np.zeros(len(at), np.int64)
-    for _ in range(11):  # one digit of every number at a time
-        digit = characters[at] - np.uint8(ord("0"))
+    corners = np.zeros(len(at), np.int32)
+    for _ in range(9):  # one digit of every number at a time
+        digit = characters.take(at) - np.uint8(ord("0"))
         more = digit < 10
         if not more.any():
             break
         corners = corners * 10 + digit if more.all() else np.where(more, corners * 10 + digit, corners)
         at += more
-    after = characters[at]
+    after = characters.take(at)
     if not (corners.all() and ((after <= _SPACE) | (after == _SLASH)).all()):
         raise Refusal("a face has something other than a vertex's number for a corner")
     return np.negative(corners, out=corners, where=negative), sizes
@@ -70,9 +75,8 @@ def _corners(text: bytes) -> tuple[Ints, Ints]:
 
 def read_obj(data: bytes) -> StoredMesh:
     """The mesh in an OBJ file's bytes."""
-    text = _plain(data)
+    text, starts = _lines(data)
     characters = np.frombuffer(text, np.uint8)
-    starts = np.flatnonzero(characters[:-1] == _NEWLINE) + 1
     keyword = np.where(characters[starts[:-1] + 1] == _SPACE, characters[starts[:-1]], 0)
     vertex_lines, face_lines = np.flatnonzero(keyword == ord("v")), np.flatnonzero(keyword == ord("f"))
     if not len(vertex_lines):

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from craniofacial.arrays import Floats
-from craniofacial.errors import Refusal
-from craniofacial.formats.cells import clean, decimals_for, listing, to_coordinates, to_number
+from craniofacial.errors import Refusal, listing
+from craniofacial.formats.cells import clean, decimals_for, to_coordinates, to_number
 from craniofacial.formats.folders import files_under, unique_ids
 from craniofacial.formats.labels import ID_NAMES, plain_name
 from craniofacial.formats.markups import MARKUP_SUFFIXES, Markups, blank_missing, numbered, read_markups

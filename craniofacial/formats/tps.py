@@ -8,8 +8,8 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from craniofacial.arrays import Floats
-from craniofacial.errors import Refusal
-from craniofacial.formats.cells import clean, decimals_for, listing, to_coordinates, to_number
+from craniofacial.errors import Refusal, listing
+from craniofacial.formats.cells import clean, decimals_for, to_coordinates, to_number
 from craniofacial.formats.output import write_bytes
 from craniofacial.formats.reading import text_lines
 

@@ -23,6 +23,8 @@ from craniofacial.workflows.threads import THREAD_VARIABLES
 
 _READY = b"craniofacial child ready\n"
 _PIPE_ENDED = (EOFError, OSError, ValueError)  # the last, if another thread has closed it
+# Or glibc hands each large array back to the system, and the next scan pays for the pages again: a tenth of extract.
+_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
 
 _answers: list[IO[bytes]] = []  # in a child, its pipe to the parent
 _answering = threading.Lock()
@@ -107,7 +109,7 @@ class Child:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             cwd=self._folder,
-            env=os.environ | dict.fromkeys(THREAD_VARIABLES, "1"),
+            env=_KEEP_FREED_MEMORY | dict(os.environ) | dict.fromkeys(THREAD_VARIABLES, "1"),
         )
         assert process.stdin and process.stdout
         try:
