@@ -7,6 +7,7 @@ import numpy as np
 
 from craniofacial.analysis.covariates import Adjustment
 from craniofacial.analysis.frame import Frame
+from craniofacial.analysis.noise import noise_scales
 from craniofacial.analysis.settings import Settings
 from craniofacial.arrays import Floats, Ints
 from craniofacial.lasso.penalty import Penalty
@@ -17,15 +18,19 @@ _ROUNDING = 1e-12  # a component with less than this share of the first one's va
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """Columns (heads, columns) and their kind of penalty. `axes` (coordinates, columns) are those of components."""
+    """Columns (heads, columns) and their kind of penalty.
+
+    They are coordinates divided by `scales` and, if they are components, projected on `axes` (coordinates, columns).
+    """
 
     columns: Floats
     penalty: Penalty
+    scales: Floats | float = 1.0
     axes: Floats | None = None
 
     def on_points(self, weights: Floats) -> Floats:
         """Weights (rows, columns) as the weights (rows, points, 3) that give the same scores."""
-        return (weights if self.axes is None else weights @ self.axes.T).reshape(len(weights), -1, 3)
+        return ((weights if self.axes is None else weights @ self.axes.T) / self.scales).reshape(len(weights), -1, 3)
 
 
 Source = Callable[[Ints], list[Features]]  # training rows -> the features to choose among
@@ -48,12 +53,13 @@ class ShapeSource:
         return Frame.learn(self.points[rows], align=self.align, size=self.settings.size)
 
     def features(self, residuals: Floats, rows: Ints) -> list[Features]:
-        choices = []
+        scales = noise_scales(residuals[rows]) if self.settings.scale else np.ones(residuals.shape[1])
+        scaled, choices = residuals / scales, []
         if self.settings.pca is not True:
-            choices.append(Features(residuals, Penalty.of(self.settings.l1_ratio, 1 - self.settings.l1_ratio, 3)))
+            choices.append(Features(scaled, Penalty.of(self.settings.l1_ratio, 1 - self.settings.l1_ratio, 3), scales))
         if self.settings.pca is not False:
-            axes = principal_axes(residuals[rows])
-            choices.append(Features(residuals @ axes, LASSO, axes))
+            axes = principal_axes(scaled[rows])
+            choices.append(Features(scaled @ axes, LASSO, scales, axes))
         return choices
 
 

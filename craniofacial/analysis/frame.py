@@ -23,20 +23,12 @@ class Frame:
     @classmethod
     def learn(cls, points: Floats, *, align: bool, size: str) -> "Frame":
         common = float(centroid_sizes(points).mean()) if size == "remove" else None
-        if not align:
-            return cls(None, common)
-        return cls(generalised_procrustes(points, scale=common is not None).mean * (common or 1.0), common)
+        return cls(generalised_procrustes(_scaled(points, common), scale=False).mean if align else None, common)
 
     def place(self, points: Floats) -> Floats:
         """Shapes (heads, points, 3) in this frame."""
-        if self.target is not None:
-            aligned = align_to(points, self.target, scale=self.size is not None)
-            return aligned if self.size is None else aligned * self.size
-        if self.size is None:
-            return points
-        if not (sizes := centroid_sizes(points)).all():
-            raise Refusal(f"All points of shape {np.argmin(sizes) + 1} lie in one place.")
-        return (points - points.mean(axis=1, keepdims=True)) * (self.size / sizes)[:, None, None]
+        scaled = _scaled(points, self.size)
+        return scaled if self.target is None else align_to(scaled, self.target, scale=False)
 
 
 def needs_aligning(cohort: Cohort, align: str) -> bool:
@@ -44,3 +36,11 @@ def needs_aligning(cohort: Cohort, align: str) -> bool:
     if align != "auto":
         return align == "procrustes"
     return cohort.recipe is None or cohort.recipe.method != "grid"
+
+
+def _scaled(points: Floats, size: float | None) -> Floats:
+    if size is None:
+        return points
+    if not (sizes := centroid_sizes(points)).all():
+        raise Refusal(f"All points of shape {np.argmin(sizes) + 1} lie in one place.")
+    return (points - points.mean(axis=1, keepdims=True)) * (size / sizes)[:, None, None]

@@ -1,14 +1,18 @@
 """Telling a head that is unlike the training heads, from statistics that hold no one's shape."""
 
 from dataclasses import dataclass
+from functools import reduce
 from itertools import combinations_with_replacement
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from craniofacial.arrays import Floats
 
 _MARGIN = 1.1
 _POINTS_A_TERM = 4
+_PATCH = 9  # points, or fewer in a sparse shape
+_POINTS_A_PATCH_POINT = 130
 _LEAST_SPREAD = 0.1  # of the mean over points: some points hardly vary, as the frame is built on them
 
 
@@ -17,7 +21,7 @@ class Novelty:
     """How far each point strays from the mean shape among the training heads, and the furthest that any head did.
 
     Row 0 of `spreads` (2, points) and `limits` (2,) is of the whole departure, judged by its root mean square over
-    the points. Row 1 is of what a smooth warp leaves of it, judged at the worst point, which shows local damage.
+    the points. Row 1 is of what a smooth warp leaves of it, judged at the worst patch, which shows local damage.
     """
 
     spreads: Floats
@@ -32,16 +36,19 @@ class Novelty:
         apart = squares * (count / (count - 1))
         others = (count * variances[:, None] - apart) / (count - 1)
         ratios = apart * (count / (count - 1)) / (np.maximum(others, 0) + floor[:, None])
-        return cls(np.sqrt(variances + floor), _MARGIN * _distances(ratios).max(axis=1))
+        return cls(np.sqrt(variances + floor), _MARGIN * _distances(ratios, mean).max(axis=1))
 
     def of(self, placed: Floats, mean: Floats) -> Floats:
         """For each shape (heads, points, 3), its departure as a share of the limit: above 1 is unlike all others."""
         ratios = _squared_departures(placed, mean) / self.spreads[:, None] ** 2
-        return (_distances(ratios) / np.maximum(self.limits, 1.0)[:, None]).max(axis=0)
+        return (_distances(ratios, mean) / np.maximum(self.limits, 1.0)[:, None]).max(axis=0)
 
 
-def _distances(ratios: Floats) -> Floats:
-    return np.sqrt([ratios[0].mean(axis=1), ratios[1].max(axis=1)])
+def _distances(ratios: Floats, mean: Floats) -> Floats:
+    """(2, heads). A patch counts by its least unusual point, since single points leap on any ordinary cliff."""
+    patches = KDTree(mean).query(mean, range(1, 1 + np.clip(len(mean) // _POINTS_A_PATCH_POINT, 1, _PATCH)))[1]
+    least = reduce(np.minimum, (ratios[1].take(members, axis=1) for members in patches.T))
+    return np.sqrt([ratios[0].mean(axis=1), least.max(axis=1)])
 
 
 def _squared_departures(placed: Floats, mean: Floats) -> Floats:

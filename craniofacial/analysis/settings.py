@@ -24,6 +24,8 @@ class Settings:
         "auto" superimposes by Procrustes all but the plane grid, which is already in the face's own frame.
     adjust
         The covariates whose linear effect is taken from the shapes.
+    scale
+        Whether each point's coordinates are divided by its own noise. The paper does not do so.
     l1_ratio
         λ / (λ + μ) on points: 1 is the lasso and 0 the group lasso.
     penalty
@@ -42,6 +44,7 @@ class Settings:
     size: str = "keep"
     align: str = "auto"
     adjust: tuple[str, ...] = ()
+    scale: bool = True
     l1_ratio: float = 0.5
     penalty: float | None = None
     balance: bool = True

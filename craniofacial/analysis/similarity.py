@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from craniofacial.analysis.cohort import Cohort, some
+from craniofacial.analysis.frame import Frame
 from craniofacial.analysis.model import require_alike
 from craniofacial.analysis.regions import region_points
 from craniofacial.arrays import Floats, Ints
 from craniofacial.errors import Refusal
-from craniofacial.landmarks.procrustes import align_to, centroid_sizes
+from craniofacial.landmarks.procrustes import centroid_sizes
 from craniofacial.surface.align import similarity
 from craniofacial.surface.mesh import transform_points
 
@@ -57,9 +58,8 @@ def rank_similar(
         raise Refusal("There is no other head to rank.")
     chosen, size = region_points(cohort, region), cohort.size_after(size)
     target = shape[chosen] - shape[chosen].mean(axis=0)
-    aligned = align_to(cohort.points.take(chosen, axis=1), target, scale=size == "remove")
-    if size == "remove":
-        aligned *= centroid_sizes(target)
+    frame = Frame(target, float(centroid_sizes(target)) if size == "remove" else None)
+    aligned = frame.place(cohort.points.take(chosen, axis=1))
     aligned -= target
     distances = np.sqrt(np.einsum("hpi,hpi->h", aligned, aligned) / len(chosen))[rows]
     order = np.lexsort((np.array(cohort.ids)[rows], distances))

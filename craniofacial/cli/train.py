@@ -46,6 +46,7 @@ def train(
     penalty: Annotated[
         float | None, typer.Option(metavar="X", help="Fix the sum of both penalties. Needs --pca or --points.")
     ] = None,
+    scale: Annotated[bool, typer.Option(help="Divide each point's coordinates by its own noise.")] = True,
     balance: Annotated[bool, typer.Option(help="Weigh all classes the same, whatever their numbers.")] = True,
     folds: Annotated[int, typer.Option(min=2, metavar="N", help="Of the cross-validation.")] = Settings.folds,
     repeats: Annotated[int, typer.Option(min=1, metavar="N", help="Of the cross-validation.")] = Settings.repeats,
@@ -75,6 +76,7 @@ def train(
         adjust=listed(adjust),
         l1_ratio=l1_ratio,
         penalty=penalty,
+        scale=scale,
         balance=balance,
         folds=folds,
         repeats=repeats,

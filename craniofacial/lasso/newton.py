@@ -5,6 +5,7 @@ that are nonnegative where that holds, minimises the quadratic model over them, 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from craniofacial.lasso.quadratic import nonnegative_minimum
 
 _ENTERING = 15  # groups that may leave zero in one step
 _HALVINGS = 40
+_TIDY_EVERY = 8  # steps
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -49,12 +51,17 @@ class Subproblem:
         self.columns, self.loss, self.penalty = columns, loss, penalty
         self._flat = columns.reshape(-1, columns.shape[2])
 
+    @cached_property
+    def _variances(self) -> Floats:
+        centred = self._flat - self._flat.mean(axis=1, keepdims=True)
+        return np.vecdot(centred, centred).reshape(len(self.columns), -1).sum(axis=1) / centred.shape[1]
+
     def iterate(self, weights: Floats, intercept: float, scores: Floats) -> Iterate:
         return Iterate(weights, intercept, scores, self.loss.value(scores) + self.penalty.value(weights))
 
     def solve(self, at: Iterate, tolerance: float, most_steps: int) -> tuple[Iterate, Slope, int]:
         """Step from `at` until the relative gap is within `tolerance`; also gives the last slope and the steps."""
-        steps, ceiling = 0, None
+        steps, ceiling, reach = 0, None, 1.0
         while True:
             at, slope = self._settle_intercept(at)
             pull = (self._flat @ slope.residuals).reshape(at.weights.shape)
@@ -64,14 +71,15 @@ class Subproblem:
             ):
                 return at, slope, steps
             steps += 1
-            if ceiling is not None and (pruned := self._without_dying(at, slope, pull)).objective < ceiling:
-                ceiling = None
-                if pruned is not at:
-                    at = pruned
+            if ceiling is not None:  # pruning may give back what the last step gained, and no more
+                pruned = self._without_dying(at, slope, pull, reach)
+                if pruned is not at and pruned.objective <= ceiling:
+                    at, ceiling = pruned, None
                     continue
-            before = at.objective
+            before = at.objective * (1 + 1e-3 * tolerance)
             at, damped = self._step(at, slope, pull, violations)
-            ceiling = before if damped and self.penalty.group else None
+            ceiling = before if self.penalty.group and (damped or steps % _TIDY_EVERY == 0) else None
+            reach = 10.0 if damped else 0.01
 
     def _settle_intercept(self, at: Iterate) -> tuple[Iterate, Slope]:
         """Walk the intercept to within 1 of its best value, where the slope's dual variables are valid."""
@@ -80,19 +88,19 @@ class Subproblem:
             at = self.iterate(at.weights, at.intercept + shift, at.scores + shift)
         return at, slope
 
-    def _without_dying(self, at: Iterate, slope: Slope, pull: Floats) -> Iterate:
-        """Zero the groups that are shorter than their own gradient step. Left alone they shorten every step."""
+    def _without_dying(self, at: Iterate, slope: Slope, pull: Floats, reach: float) -> Iterate:
+        """Zero the groups that are shorter than `reach` of their own gradient steps, which would jam the method."""
         lengths = norms(at.weights)
         active = lengths.nonzero()[0]
-        weights, columns = at.weights[active], self.columns[active]
+        weights = at.weights[active]
         force = self.penalty.excess(pull[active]) - self.penalty.group * weights / lengths[active, None]
-        stiffness = columns.var(axis=2).sum(axis=1) * slope.curvatures.sum()
-        dying = lengths[active] * stiffness < norms(force)
+        stiffness = self._variances[active] * slope.curvatures.sum()
+        dying = lengths[active] * stiffness < reach * norms(force)
         if not dying.any():
             return at
         kept = at.weights.copy()
         kept[active[dying]] = 0
-        removed = np.tensordot(weights[dying], columns[dying], 2)
+        removed = np.tensordot(weights[dying], self.columns[active[dying]], 2)
         return self.iterate(kept, at.intercept + removed.mean(), at.scores - removed + removed.mean())
 
     def _variables(self, weights: Floats, lengths: Floats, pull: Floats, violations: Floats) -> _Variables:

@@ -12,7 +12,7 @@ from craniofacial.lasso.penalty import Penalty
 
 Split = tuple[Ints, Ints]  # the rows to train on, and the rows to test on
 
-_SHARES = 0.7 ** np.arange(30)  # of the largest useful penalty
+_SHARES = 0.7 ** np.arange(40)  # of the largest useful penalty
 _TOLERANCE = 1e-2  # fits that only rank penalties; their objective is far closer than this bound
 _PATIENCE = 3
 _SURELY_WORSE = 1.15

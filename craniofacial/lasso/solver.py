@@ -12,7 +12,7 @@ from craniofacial.lasso.penalty import Penalty
 MOST_STEPS = 2000
 _CANDIDATES = 40  # zero groups in a working set
 _STEPS_A_SET = 30
-_LONGEST_JUMP = 10.0  # the factor by which the penalty may fall between warm starts
+_LONGEST_JUMP = 10.0  # the factor by which a group penalty may fall between warm starts
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +48,7 @@ class Solver:
     def fit(self, total: float, tolerance: float, most_steps: int = MOST_STEPS) -> Fit:
         """The fit at λ + μ = `total`. Its gap is above `tolerance` only if `most_steps` were not enough."""
         steps = 0
-        while self._total > total * _LONGEST_JUMP:
+        while self._shape.group and self._total > total * _LONGEST_JUMP:
             steps += self._solve(self._total / _LONGEST_JUMP, max(tolerance, 0.05), most_steps - steps)[1]
         gap, last_steps = self._solve(total, tolerance, most_steps - steps)
         return Fit(self._weights.flatten(), float(self._intercept), self._scores, gap, steps + last_steps)

@@ -28,6 +28,9 @@ def methods_paragraph(training: Training, subject: str | None, threshold: float)
         else "Shapes were not superimposed further.",
         "Size was kept." if settings.size == "keep" else "Size was removed, by scaling to the mean centroid size.",
         f"The linear effect of {', '.join(map(_covariate, model.covariates))} was removed." if model.covariates else "",
+        "Each point's coordinates were divided by its noise, the spread that the leading common factors leave."
+        if settings.scale
+        else "",
         *_classifier(model),
         f"Performance was estimated by stratified {validation.fold_count}-fold cross-validation{repeated} "
         f"(seed {settings.seed}), with {together} kept in one fold and everything that is learnt from data "

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from craniofacial.analysis.training import PenaltyPath
 from craniofacial.arrays import Floats, Ints
@@ -40,9 +41,8 @@ def path_chart(path: PenaltyPath, chosen: float, unit: str) -> Figure:
     steps = np.log10(path.totals)
     axes.plot(steps, path.losses, ".-")
     axes.axvline(np.log10(chosen), linestyle=":", color="#5b6875")
-    axes.set_xticks(
-        steps[:: max(1, len(steps) // 4)], [f"{total:.3g}" for total in path.totals[:: max(1, len(steps) // 4)]]
-    )
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.xaxis.set_major_formatter(lambda step, _: f"{10**step:.6g}")
     axes.invert_xaxis()
     axes.yaxis.label.set_color(_COLOURS[0])
     counts = axes.twinx()

@@ -19,6 +19,7 @@ from craniofacial.surface.mesh import Mesh
 PUSH = 3.0  # times the way from the mean to a class's mean
 _MOST_POINTS = 20
 _MOST_HEADS = 50
+_MOST_ARROWS = 60
 _DIRECTIONS = (("right", "left"), ("down", "up"), ("back", "forward"))
 
 
@@ -54,6 +55,7 @@ def training_page(training: Training, intake: Intake, threshold: float, shareabl
         frequency_bar=colour_bar(1, diverging=False),
         points=_point_rows(model, threshold),
         pushed=_pushed(model, unit),
+        arrows=_MOST_ARROWS,
         push=PUSH,
         small_group=SMALL_GROUP,
         charts=charts,
@@ -67,7 +69,8 @@ def weight_pictures(model: Model, row: int, threshold: float) -> list[Any]:
     weights = model.weights[row]
     lengths = np.linalg.norm(weights, axis=1)
     shown = lengths > threshold
-    arrows = points_chart(model.mean, arrows=weights * shown[:, None], names=model.point_names)
+    drawn = shown & (lengths >= np.sort(lengths)[-_MOST_ARROWS:][0])
+    arrows = points_chart(model.mean, arrows=weights * drawn[:, None], names=model.point_names)
     if model.triangles is None:
         return [arrows]
     colours = np.where(outward(model.mean, model.triangles, weights)[shown, None] > 0, RED, BLUE)

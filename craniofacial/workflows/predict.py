@@ -67,12 +67,13 @@ def predict(
         chances = each.probabilities or [np.nan] * len(model.classes)
         rows.append([each.id, each.predicted, *chances, each.novelty, each.status, each.reason])
     write_table(out, header, rows)
+    record.seal()
     return results
 
 
 def _of_tables(model: Model, paths: Sequence[Path], table: Table | None) -> list[Prediction]:
     heads = read_heads(paths)
-    cohort = replace(heads.cohort, covariates=_covariates(model, table or heads.columns, heads.cohort.ids))
+    cohort = replace(heads.cohort, covariates=covariates_for(model, table or heads.columns, heads.cohort.ids))
     predictions = model.predict(cohort)
     if None in (model.recipe, cohort.recipe) and len(cohort.ids) >= 5 and (predictions.novelty > 1).all():
         raise Refusal(
@@ -99,7 +100,9 @@ def _of_scans(
         raise Refusal("The model was trained on a table with no recipe beside it, so it takes such tables, not scans.")
     require_repeatable(model.recipe)
     items = find_scans(paths)
-    cells = {name: np.asarray(each).tolist() for name, each in _covariates(model, table, [i.id for i in items]).items()}
+    cells = {
+        name: np.asarray(each).tolist() for name, each in covariates_for(model, table, [i.id for i in items]).items()
+    }
     items = [replace(item, options={name: each[row] for name, each in cells.items()}) for row, item in enumerate(items)]
     work = partial(_classify_scan, model, units)
     outcomes = run_batch(work, items, record=record, resources=resources, overwrite=overwrite, progress=progress)
@@ -119,7 +122,8 @@ def _classify_scan(model: Model, units: str | None, item: Item) -> dict[str, Any
     return vars(_results(model.predict(head), {item.id: measured["flags"]})[0])
 
 
-def _covariates(model: Model, table: Table | None, ids: Sequence[str]) -> dict[str, Cells]:
+def covariates_for(model: Model, table: Table | None, ids: Sequence[str]) -> dict[str, Cells]:
+    """The model's covariates for these heads, from a table of ids and columns."""
     if not model.covariates:
         return {}
     if table is None or len(table.header) < 2:
