@@ -20,7 +20,7 @@ from craniofacial.arrays import Floats
 from craniofacial.lasso import SparseGroupLogistic
 
 GAP = 1e-6
-ONE_FIT = slice(15, 16)  # the middle of the path
+PATH, ONE_FIT = slice(None), slice(15, 16)  # 30 penalties, and the middle one from a cold start
 Solutions = list[tuple[Floats, float]]
 
 sys.dont_write_bytecode = True
@@ -44,6 +44,7 @@ class Problem:
 
 
 Method = Callable[[Problem, float], Callable[[], Solutions]]  # prepares the data, untimed, and gives the run
+Peers = list[tuple[Method, list[float]]]  # each with the tolerances to try
 
 
 def ours(problem: Problem, tolerance: float) -> Callable[[], Solutions]:
@@ -88,6 +89,19 @@ def skglm(problem: Problem, tolerance: float) -> Callable[[], Solutions]:
     return run
 
 
+def skglm_estimator(problem: Problem, tolerance: float) -> Callable[[], Solutions]:
+    """One fit through the estimator, which checks its input as ours does; `skglm` calls the bare solver."""
+    from skglm import SparseLogisticRegression
+
+    features, alpha = np.asfortranarray(problem.features), problem.totals[0] / len(problem.signs)
+
+    def run() -> Solutions:
+        model = SparseLogisticRegression(alpha=alpha, tol=tolerance).fit(features, problem.signs)
+        return [(model.coef_[0], model.intercept_)]
+
+    return run
+
+
 def glum(problem: Problem, tolerance: float) -> Callable[[], Solutions]:
     from glum import GeneralizedLinearRegressor
 
@@ -128,20 +142,23 @@ def measure(method: Method, problem: Problem, tolerances: list[float]) -> tuple[
 
 def rows() -> Iterator[list[Any]]:
     ladder = [10.0**-power for power in range(2, 10)]
-    cases: dict[tuple[str, str], list[tuple[Method, list[float]]]] = {
-        ("sgl", "Sparse group lasso"): [],
-        ("gl", "Group lasso"): [(skglm, [1e-4])],
-        ("pc", "Lasso on components"): [(skglm, ladder), (glum, ladder), (liblinear, ladder)],
-    }
-    for (kind, title), peers in cases.items():
+    on_components: Peers = [(skglm, ladder), (glum, ladder), (liblinear, ladder[:4])]
+    cases: list[tuple[str, str, slice, Peers]] = [
+        ("Sparse group lasso, path", "sgl", PATH, []),
+        ("Sparse group lasso, one fit", "sgl", ONE_FIT, []),
+        ("Group lasso, path", "gl", PATH, [(skglm, [1e-4])]),  # too slow to take to the gap
+        ("Group lasso, one fit", "gl", ONE_FIT, [(skglm, ladder[2:6])]),
+        ("Components, path", "pc", PATH, on_components),
+        ("Components, one fit", "pc", ONE_FIT, [(skglm_estimator, ladder), *on_components]),
+    ]
+    for title, kind, which, peers in cases:
         features, signs, totals, l1, group = import_module("problems").problem(kind)
-        for job, chosen in (("path", totals), ("fit", totals[ONE_FIT])):
-            problem = Problem(features, signs, chosen, l1, group)
-            own, own_gap = measure(ours, problem, [GAP])
-            yield [f"{title}, {job}", "Craniofacial", f"{own_gap:.0e}", own.cpu, own.wall, 1.0]
-            for method, tolerances in [(prototype, [GAP]), *peers]:
-                timing, gap = measure(method, problem, tolerances)
-                yield ["", method.__name__, f"{gap:.0e}", timing.cpu, timing.wall, timing.cpu / own.cpu]
+        problem = Problem(features, signs, totals[which], l1, group)
+        own, own_gap = measure(ours, problem, [GAP])
+        yield [title, "Craniofacial", f"{own_gap:.0e}", own.cpu, own.wall, 1.0]
+        for method, tolerances in [(prototype, [GAP]), *peers]:
+            timing, gap = measure(method, problem, tolerances)
+            yield ["", method.__name__.replace("_", " "), f"{gap:.0e}", timing.cpu, timing.wall, timing.cpu / own.cpu]
 
 
 def main() -> None:

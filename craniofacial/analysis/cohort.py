@@ -9,7 +9,7 @@ from hashlib import blake2b
 import numpy as np
 
 from craniofacial.arrays import Floats, Ints
-from craniofacial.errors import Refusal
+from craniofacial.errors import Refusal, listing
 from craniofacial.landmarks.procrustes import require_complete
 from craniofacial.landmarks.recipe import Recipe
 
@@ -40,7 +40,7 @@ class Cohort:
             if cells is not None and len(cells) not in (0, len(self.ids)):
                 raise Refusal(f"There are {len(self.ids)} heads, but {len(cells)} values of {name}.")
         if repeated := [name for name, count in Counter(self.ids).items() if count > 1]:
-            raise Refusal(f"Each head needs an id of its own; these are repeated: {some(repeated)}.")
+            raise Refusal(f"Each head needs an id of its own; these are repeated: {listing(repeated)}.")
         require_complete(self.points, self.ids, self.names)
 
     @cached_property
@@ -81,11 +81,6 @@ class Cohort:
         if size not in ("keep", "remove"):
             raise Refusal(f"Size is either keep or remove, not {size!r}.")
         return "remove" if self.recipe and self.recipe.size == "remove" else size
-
-
-def some(names: Sequence[str], most: int = 10) -> str:
-    """Names for a message, with a count in place of all past the first few."""
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def _equal_sets(keys: Iterable[object]) -> list[list[int]]:

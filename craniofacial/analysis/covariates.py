@@ -6,9 +6,9 @@ from itertools import compress
 
 import numpy as np
 
-from craniofacial.analysis.cohort import Cells, some
+from craniofacial.analysis.cohort import Cells
 from craniofacial.arrays import Floats, Ints
-from craniofacial.errors import Refusal
+from craniofacial.errors import Refusal, listing
 
 _MOST_CODES = 10  # so few whole numbers may be codes, such as sites; taken as categories, a trend goes too
 _HEADS_A_LEVEL = 3
@@ -31,7 +31,7 @@ class Covariate:
         if not few:
             words = [level for level in levels if not level.replace(".", "", 1).isdigit()]
             raise Refusal(
-                f"The covariate {name} is not all numbers ({some(words or levels, 3)}), and its {len(levels)} "
+                f"The covariate {name} is not all numbers ({listing(words or levels, 3)}), and its {len(levels)} "
                 f"values are too many to be categories of {len(cells)} heads."
             )
         return cls(name, levels)
@@ -54,8 +54,8 @@ def covariate_columns(covariates: Sequence[Covariate], cells: Mapping[str, Cells
             raise Refusal(f"The model adjusts for {covariate.name}, so each head's {covariate.name} must be given.")
         blocks.append(covariate.columns(cells[covariate.name]))
         if lacking := list(compress(ids, ~np.isfinite(blocks[-1][:, 0]))):
-            wanted = f", or is not one of {some(covariate.levels)}," if covariate.levels else ""
-            raise Refusal(f"The covariate {covariate.name} is missing{wanted} for {some(lacking)}.")
+            wanted = f", or is not one of {listing(covariate.levels)}," if covariate.levels else ""
+            raise Refusal(f"The covariate {covariate.name} is missing{wanted} for {listing(lacking)}.")
     return np.hstack(blocks)
 
 

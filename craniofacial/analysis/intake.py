@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from craniofacial.analysis.cohort import Cohort, some
+from craniofacial.analysis.cohort import Cohort
 from craniofacial.analysis.frame import Frame
+from craniofacial.errors import listing
 from craniofacial.landmarks.outliers import OUTLIER_SCORE, outlier_scores
 
 
@@ -20,7 +21,7 @@ class Note:
     def text(self, *, with_ids: bool = True, most: int = 200) -> str:
         if not self.ids:
             return f"{self.sentence}."
-        return f"{self.sentence} ({len(self.ids):,})" + (f": {some(self.ids, most)}." if with_ids else ".")
+        return f"{self.sentence} ({len(self.ids):,})" + (f": {listing(self.ids, most)}." if with_ids else ".")
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from craniofacial.analysis.cohort import SMALL_GROUP, Cohort, some
+from craniofacial.analysis.cohort import SMALL_GROUP, Cohort
 from craniofacial.analysis.covariates import Covariate, covariate_columns
 from craniofacial.analysis.figures import Estimate
 from craniofacial.analysis.frame import Frame
 from craniofacial.analysis.novelty import Novelty
 from craniofacial.analysis.settings import THRESHOLD, Settings
 from craniofacial.arrays import Floats, Ints
-from craniofacial.errors import Refusal
+from craniofacial.errors import Refusal, listing
 from craniofacial.landmarks.recipe import Recipe
 from craniofacial.lasso.classes import probabilities
 
@@ -111,7 +111,7 @@ class Model:
     def pushed(self, toward: str, amount: float = 1.0) -> Floats:
         """The mean shape moved toward a class: an `amount` of 1 reaches that class's mean, and more exaggerates."""
         if toward not in self.classes:
-            raise Refusal(f"The model has no class {toward}; its classes are {some(self.classes)}.")
+            raise Refusal(f"The model has no class {toward}; its classes are {listing(self.classes)}.")
         if self.shifts is None:
             raise Refusal(f"The model keeps no class means, because a class has fewer than {SMALL_GROUP} people.")
         return self.mean + amount * self.shifts[self.classes.index(toward)]

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from craniofacial.analysis.cohort import Cohort, some
+from craniofacial.analysis.cohort import Cohort
 from craniofacial.arrays import Floats, Ints
-from craniofacial.errors import Refusal
+from craniofacial.errors import Refusal, listing
 from craniofacial.face.prior import landmarks_of, load_prior
 from craniofacial.landmarks.grid import REGIONS
 from craniofacial.landmarks.recipe import Recipe
@@ -30,7 +30,7 @@ def region_points(cohort: Cohort, region: str | Sequence[str]) -> Ints:
         wanted = {region} if isinstance(region, str) else set(region)
         if unknown := sorted(wanted - set(cohort.names)):
             raise Refusal(
-                f"{some(unknown)}: neither a point of these shapes nor a region (face, {', '.join(REGIONS)})."
+                f"{listing(unknown)}: neither a point of these shapes nor a region (face, {', '.join(REGIONS)})."
             )
         chosen = np.flatnonzero([name in wanted for name in cohort.names])
     if len(chosen) < 3:

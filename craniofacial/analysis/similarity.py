@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from craniofacial.analysis.cohort import Cohort, some
+from craniofacial.analysis.cohort import Cohort
 from craniofacial.analysis.frame import Frame
 from craniofacial.analysis.model import require_alike
 from craniofacial.analysis.regions import region_points
 from craniofacial.arrays import Floats, Ints
-from craniofacial.errors import Refusal
+from craniofacial.errors import Refusal, listing
 from craniofacial.landmarks.procrustes import centroid_sizes
 from craniofacial.surface.align import similarity
 from craniofacial.surface.mesh import transform_points
@@ -46,7 +46,7 @@ def rank_similar(
     rows = np.arange(len(cohort.ids))
     if isinstance(query, str):
         if query not in cohort.ids:
-            raise Refusal(f"No head has the id {query}; the ids are {some(cohort.ids, 3)}.")
+            raise Refusal(f"No head has the id {query}; the ids are {listing(cohort.ids, 3)}.")
         own = list(cohort.ids).index(query)
         name, shape, rows = query, cohort.points[own], np.delete(rows, own)
     else:

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from craniofacial.analysis import figures, folds
-from craniofacial.analysis.cohort import Cohort, some
+from craniofacial.analysis.cohort import Cohort
 from craniofacial.analysis.covariates import Covariate, covariate_columns
 from craniofacial.analysis.features import GramSource, ShapeSource, Source
 from craniofacial.analysis.figures import Estimate
@@ -15,7 +15,7 @@ from craniofacial.analysis.procedure import fit
 from craniofacial.analysis.settings import Settings
 from craniofacial.analysis.tasks import Mapper, Progress, in_turn, stage
 from craniofacial.arrays import Floats, Ints
-from craniofacial.errors import Refusal
+from craniofacial.errors import Refusal, listing
 from craniofacial.lasso.classes import probabilities
 from craniofacial.lasso.selection import Split
 
@@ -99,7 +99,7 @@ def shape_source(cohort: Cohort, settings: Settings) -> ShapeSource:
 
 def adjusted_for(cohort: Cohort, settings: Settings) -> tuple[Covariate, ...]:
     if unknown := [name for name in settings.adjust if name not in cohort.covariates]:
-        raise Refusal(f"There is no covariate named {some(unknown)}.")
+        raise Refusal(f"There is no covariate named {listing(unknown)}.")
     return tuple(Covariate.of(name, cohort.covariates[name]) for name in settings.adjust)
 
 
@@ -108,7 +108,7 @@ def require_classes(cohort: Cohort) -> None:
     if not cohort.classes:
         raise Refusal("No head has a class.")
     if absent := [name for name, label in zip(cohort.ids, cohort.labels, strict=True) if label in (None, "")]:
-        raise Refusal(f"The class is missing for {some(absent)}.")
+        raise Refusal(f"The class is missing for {listing(absent)}.")
     if len(cohort.classes) == 1:
         raise Refusal(f"Every head is of one class, {cohort.classes[0]}; a classifier needs two or more.")
     counts = zip(cohort.classes, cohort.people_by_class, strict=True)
@@ -116,7 +116,7 @@ def require_classes(cohort: Cohort) -> None:
         alike = (
             " Scans of one subject, and equal shapes, count once." if cohort.people.max() + 1 < len(cohort.ids) else ""
         )
-        raise Refusal(f"Each class needs at least {FEWEST_PEOPLE} people, but {some(small)}.{alike}")
+        raise Refusal(f"Each class needs at least {FEWEST_PEOPLE} people, but {listing(small)}.{alike}")
 
 
 def validate_source(

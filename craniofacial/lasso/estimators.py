@@ -59,7 +59,7 @@ class _Logistic(ClassifierMixin, BaseEstimator):
             raise Refusal(f"X has a missing value (NaN or infinity) in row {row}, column {column}, counted from 0.")
         if labels.dtype == object and (absent := [row for row, label in enumerate(labels) if label is None]):
             raise Refusal(f"y has a missing value in row {absent[0]}, counted from 0.")
-        if labels.dtype.kind not in "biuU":
+        if labels.dtype == object or (labels.dtype.kind == "f" and (labels % 1).any()):
             check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from craniofacial.analysis.cohort import Cells, Cohort, some
+from craniofacial.analysis.cohort import Cells, Cohort
 from craniofacial.analysis.intake import Intake, Note, shape_notes
 from craniofacial.analysis.model import require_alike
-from craniofacial.errors import Refusal
+from craniofacial.errors import Refusal, listing
 from craniofacial.formats.extraction import RECIPE, SHAPES, STATUS, ScanStatus, read_status, recipe_beside
 from craniofacial.formats.folders import files_under
 from craniofacial.formats.labels import Labels, match_labels
@@ -105,7 +105,7 @@ def labelled_cohort(
     classes = labels.classes(column)
     rows = [row for row in range(len(heads.ids)) if classes[row] is not None]
     if not rows:
-        raise Refusal(f"No head has a value in the column {column}; the heads' ids are {some(heads.ids, 3)}.")
+        raise Refusal(f"No head has a value in the column {column}; the heads' ids are {listing(heads.ids, 3)}.")
     subjects = None if subject is None else _chosen([cell or "" for cell in labels.classes(subject)], rows)
     cohort = replace(
         heads,
