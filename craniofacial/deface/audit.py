@@ -7,6 +7,8 @@ from craniofacial.face.in_volume import PRESENT, look_for_face
 from craniofacial.surface.skin import find_skin
 from craniofacial.surface.volume import Volume
 
+_TOO_NOISY = 0.5  # of the tissue's signal
+
 
 @dataclass(frozen=True)
 class Audit:
@@ -20,8 +22,11 @@ class Audit:
 
 def audit(volume: Volume, *, oriented: bool = True) -> Audit:
     """Search the volume for a face in any orientation; a `Refusal` if it is no scan that could be searched."""
-    sighting = look_for_face(find_skin(volume), {}, oriented=oriented)
+    skin = find_skin(volume)
+    sighting = look_for_face(skin, {}, oriented=oriented)
     quality = sighting.quality
+    if not sighting.is_face and skin.tissue.noise > _TOO_NOISY:
+        return Audit("unsure", (), quality, "The volume is too noisy to rule out a face.")
     if not sighting.may_be_face:
         return Audit("none", (), quality, "No face was found.")
     if not sighting.is_face:

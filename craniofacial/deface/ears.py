@@ -21,7 +21,7 @@ _CONCHA = np.array([7.0, 0.0])  # from the tragion to the middle of the ear's bo
 _LEAST_BOWL = 1.0  # mm of mean depth
 _FROM_BOWL = np.array([-9.5, 7.5])  # to the preauricular point
 _ABOVE_THE_SCALP = 1.0  # mm
-_PRESSED_IN = 2.0  # mm by which a pad sinks an ear into the scalp
+_PRESSED_IN = 1.0  # mm by which a pad sinks an ear into the scalp
 _POWERS = [(i, j) for i in range(4) for j in range(4 - i)]
 
 
@@ -91,9 +91,11 @@ def ear_sheet(ear: Ear, guard: Guard) -> Sheet:
     depths = np.where(np.isnan(ear.skin.depths), ear.model.depths + 3, ear.skin.depths)
     ring = (oval < 2) & (oval > -14) & np.isfinite(depths)
     heights = expectile_surface(polynomials(x.shape, _POWERS), depths, ring, 0.5) + _ABOVE_THE_SCALP
-    heights -= ear.seen * (_ABOVE_THE_SCALP + _PRESSED_IN) * np.clip(oval / 6, 0, 1) * ear.head.size
+    below_the_brain = np.clip((ear.bowl[1] + 14 * ear.head.size - y) / 12, 0, 1) * ear.seen * guard.maturity
+    heights -= below_the_brain * (_ABOVE_THE_SCALP + _PRESSED_IN) * np.clip(oval / 6, 0, 1)
 
-    limit = guard.rounded_limit(ear.frame, xs, ys, 20 * ear.head.size, 100 * ear.head.size, guard.cover + 0.5)
+    limit = guard.rounded_limit(ear.frame, xs, ys, 20 * ear.head.size, 100 * ear.head.size, min(guard.cover, 0.5))
+    limit -= below_the_brain * max(guard.cover, 0)
     heights = draped(heights, np.where(outline > -2 * SHEET_STEP, limit, -np.inf))
     kept = _KEPT[0] * (np.hypot((x - ear.in_front[0]) / _KEPT[0], (y - ear.in_front[1]) / _KEPT[1]) - 1)
     return Sheet(ear.frame @ ear.head.pose, xs, ys, heights, np.minimum(outline, kept))

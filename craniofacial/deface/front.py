@@ -8,29 +8,30 @@ from craniofacial.deface.guard import Guard
 from craniofacial.deface.settings import Settings
 from craniofacial.deface.smooth import draped, expectile_surface, polynomials
 from craniofacial.face.head_fit import HeadFit
-from craniofacial.face.in_volume import PRESENT, Sighting
 
 NASION_RADIUS = 5.0  # mm
 HOLLOW = 5.0  # mm behind the fitted face, from which the surface is a nostril, an open mouth or an earlier cut
-_UNDER_THE_SKIN = 1.5  # mm
+_UNDER_THE_SKIN = 1.3  # mm
 _BROW_TOP = 27.0  # above the sellion, in a mean adult
+_ABOVE_THE_JAW = 1.0
+_EYE_CORNERS = 2.5  # mm; their creases lie deeper than a 2 mm grid shows
 _POWERS = [(0, 0), (1, 0), (0, 1), (2, 0), (1, 1), (0, 2), (2, 1), (0, 3), (4, 0)]
 _LEAN = 0.003
 
 
-def front_sheet(sighting: Sighting, guard: Guard, settings: Settings) -> Sheet:
-    head = sighting.head
+def front_sheet(guard: Guard, settings: Settings) -> Sheet:
+    head = guard.head
     se, size = head.landmarks["se"], head.size
-    half_width, bottom = (66, 125) if settings.method == "minimal" and not settings.jaw else (100, 170)
+    half_width, bottom = (70, 150) if settings.method == "minimal" and not settings.jaw else (100, 170)
     xs = SHEET_STEP * np.arange(-(count := int(half_width * size / SHEET_STEP)), count + 1)
     ys = np.arange(se[1] - bottom * size, se[1] + (_BROW_TOP + 12) * size, SHEET_STEP)
     x, y = np.meshgrid(xs, ys)
 
     if settings.method == "minimal":
-        outline = _minimal_outline(sighting, x, y)
+        outline = _minimal_outline(head, x, y)
         heights = _behind_the_skin(head, x, y, outline)
     elif settings.method == "shear":
-        outline, heights = np.ones_like(x), se[2] - 10 * size + 0.85 * (y - se[1] - 12 * size)
+        outline, heights = np.ones_like(x), se[2] - 14 * size + 0.62 * (y - se[1] - 12 * size)
     else:
         outline, heights = _whole_face(head, y)
         if settings.method == "squares":
@@ -48,13 +49,13 @@ def front_sheet(sighting: Sighting, guard: Guard, settings: Settings) -> Sheet:
     return Sheet(head.pose, xs, ys, draped(heights, np.where(outline > -2 * SHEET_STEP, limit, -np.inf)), outline)
 
 
-def _minimal_outline(sighting: Sighting, x: Floats, y: Floats) -> Floats:
-    """A shield over brows, eyes, nose and mouth, sized by the head and not shaped by its features."""
-    at, size = sighting.head.landmarks, sighting.head.size
+def _minimal_outline(head: HeadFit, x: Floats, y: Floats) -> Floats:
+    """A shield from the brows to the chin's front, sized by the head and not shaped by its features."""
+    at, size = head.landmarks, head.size
     top = at["se"][1] + _BROW_TOP * size
-    bottom = at["li"][1] - (9 if sighting.likeness.get("mouth", 0) > PRESENT else 16) * size
+    bottom = at["gn"][1] + _ABOVE_THE_JAW * size
     levels = (bottom, at["sto"][1] - 4 * size, (at["sto"][1] + at["se"][1]) / 2, at["se"][1] - 16 * size, top - 14, top)
-    half_width = size * np.interp(y, levels, (24, 38, 44, 56, 57, 46))
+    half_width = size * np.interp(y, levels, (28, 48, 57, 62, 61, 49))
     return np.minimum(half_width - np.abs(x), np.minimum(top - y, y - bottom))
 
 
@@ -63,9 +64,12 @@ def _behind_the_skin(head: HeadFit, x: Floats, y: Floats, outline: Floats) -> Fl
     model = head.model_front.sample(x, y)[0]
     skin = head.front.sample(x, y)[0]
     depths = np.where(skin > model - 3 * HOLLOW, np.clip(skin, model - HOLLOW, model + HOLLOW), model)
+    for corner in (head.landmarks[name] for name in ("ex_r", "en_r", "en_l", "ex_l")):
+        depths -= _EYE_CORNERS * (np.hypot(x - corner[0], y - corner[1]) < 6)
     usable = (outline > 0) & (depths > head.landmarks["se"][2] - 45 * head.size)
     surface = expectile_surface(polynomials(x.shape, _POWERS), depths, usable, _LEAN)
-    return np.maximum(surface - _UNDER_THE_SKIN, head.landmarks["se"][2] - 55 * head.size)
+    blur = np.clip(0.5 * (head.skin.tissue.thickness - 2), 0, 2)
+    return np.maximum(surface - _UNDER_THE_SKIN - blur, head.landmarks["se"][2] - 55 * head.size)
 
 
 def _whole_face(head: HeadFit, y: Floats) -> tuple[Floats, Floats]:

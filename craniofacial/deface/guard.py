@@ -24,6 +24,7 @@ _ORBIT_INFANT, _ORBIT_ADULT = (6.0, 5.0, 3.0, 0.5, 0.0), (10.0, 8.0, 5.0, 1.5, 0
 _COVER_INFANT, _COVER_ADULT = 1.2, 4.5  # mm of the forehead that may be cut
 _SHARE_OF_SCALP = 0.72  # blur makes a scalp look thicker than it is
 _NO_SKULL_SEEN = -1.0  # the surface may be the brain's own
+_GAP_IN_THE_SKULL = 1.5  # after surgery, or at a fontanelle
 _GLARE, _BRAIN_GLARES = 3.0, -4.0  # a brain this many times brighter than the face, as in PET, hides the scalp
 _CORE = 20.0  # mm under the skin: the radius of a ball that fits in no ear or nose, and all round the brain
 _CORE_STEP = 4.0
@@ -43,8 +44,7 @@ class Guard:
         stature = head.size * (1 - 0.12 * max(head.infancy, 0))
         maturity = float(np.clip((stature - 0.75) / 0.22, 0, 1)) ** 1.5
         by_age = _COVER_INFANT + maturity * (_COVER_ADULT - _COVER_INFANT)
-        seen = [] if head.skin.tissue.is_ct else _covers_seen(head)
-        return cls(head, min([by_age, *seen]), maturity)
+        return cls(head, min(by_age, _cover_seen(head)), maturity)
 
     @property
     def skull_seen(self) -> bool:
@@ -90,7 +90,7 @@ class Guard:
     def intrusion(self, points: Floats) -> Floats:
         """As `inside`, but beside and behind the head only the core counts, since an ear is thicker than the cover."""
         behind_the_face = points[:, 2] < self.head.landmarks["se"][2] - 70 * self.head.size
-        return self.inside(points) - behind_the_face * (_CORE - 2 - self.cover)
+        return self.inside(points) - behind_the_face * (_CORE - self.cover)
 
     def _from_sellion(self, points: Floats) -> tuple[Floats, Floats]:
         _, y, z = self.head.landmarks["se"]
@@ -106,16 +106,18 @@ class Guard:
         return np.asarray(self.cover + np.interp(y, _ORBIT_Y, extra) * np.interp(z, (-60, -42), (0, 1)))
 
 
-def _covers_seen(head: HeadFit) -> list[float]:
-    """The cover that the image shows at the right, middle and left of the forehead, where they are in view."""
+def _cover_seen(head: HeadFit) -> float:
+    """The least cover that the image shows in any strip of the forehead that is in view."""
+    strips = (_median_profile(head, (middle - 10, middle + 10), (18, 40)) for middle in range(-40, 41, 10))
+    if not (profiles := [profile for profile in strips if profile is not None]):
+        return np.inf
     face = _median_profile(head, (-50, 50), (-60, -15))
-    covers = []
-    for middle in (-32, 0, 32):
-        if (profile := _median_profile(head, (middle - 16, middle + 16), (18, 42))) is None:
-            continue
-        outshines = face is not None and profile.max() > _GLARE * face.max()
-        covers.append(_BRAIN_GLARES if outshines else _cover_seen(profile))
-    return covers
+    if face is not None and np.max(profiles) > _GLARE * face.max():
+        return _BRAIN_GLARES
+    scalps = [_scalp_thickness(profile, head.skin.tissue.is_ct) for profile in profiles]
+    if np.isnan(scalps).mean() > 0.7 and not head.skin.tissue.is_ct:
+        return _NO_SKULL_SEEN
+    return float(np.nan_to_num(_SHARE_OF_SCALP * np.array(scalps), nan=_GAP_IN_THE_SKULL).min())
 
 
 def _median_profile(head: HeadFit, xs: tuple[float, float], ys: tuple[float, float]) -> Floats | None:
@@ -124,15 +126,14 @@ def _median_profile(head: HeadFit, xs: tuple[float, float], ys: tuple[float, flo
     return np.median(values, axis=0) if len(values) > 20 else None
 
 
-def _cover_seen(profile: Floats) -> float:
-    """How deep a profile shows the scalp to be: a layer of signal that ends at dark bone."""
+def _scalp_thickness(profile: Floats, is_ct: bool) -> float:
+    """The depth at which a profile meets bone, which is bright in CT and dark in MR; NaN if it meets none."""
+    if is_ct:
+        return float(_PROFILE[np.argmax(profile)]) if profile.max() > 1.2 else np.nan
     peak = int(np.argmax(profile[_PROFILE <= 6]))
     trough = profile[peak:].min()
-    if trough < 0.87 * profile[peak]:
-        edge = _PROFILE[peak + np.argmax(profile[peak:] < (profile[peak] + trough) / 2)]
-        if edge <= 9.5:
-            return _SHARE_OF_SCALP * float(edge)
-    return _NO_SKULL_SEEN
+    edge = float(_PROFILE[peak + np.argmax(profile[peak:] < (profile[peak] + trough) / 2)])
+    return edge if trough < 0.87 * profile[peak] and edge <= 9.5 else np.nan
 
 
 def _columns(xs: Floats, ys: Floats, zs: Floats) -> Floats:

@@ -108,7 +108,7 @@ def deface_sighted(
     head, face = sighting.head, face_of(sighting)
     guard = Guard.of(head)
     ears = {"left": find_ear(head, "l"), "right": find_ear(head, "r")}
-    sheets = {"face": front_sheet(sighting, guard, settings)}
+    sheets = {"face": front_sheet(guard, settings)}
     if settings.method in ("minimal", "full") and "ears" not in settings.keep:
         sheets |= {f"{side} ear": ear_sheet(ear, guard) for side, ear in ears.items()}
     if (rear := rear_sheet(guard)) is not None:

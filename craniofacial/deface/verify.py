@@ -57,7 +57,7 @@ def check_skin(shares: dict[str, float]) -> None:
 
 def check_relief(defaced: Volume, head: HeadFit, settings: Settings) -> None:
     """Refuse if the skin of the defaced scan, found anew, still has the relief of a part that should be gone."""
-    for name, likeness in likeness_of_parts(replace(head, skin=find_skin(defaced, head.skin.ghost_share))).items():
+    for name, likeness in likeness_of_parts(replace(head, skin=find_skin(defaced, head.skin.edge))).items():
         if _PART_OF[name] not in settings.keep and likeness >= PRESENT:
             raise Refusal(f"The check failed: the {name} can still be seen after the cut.")
 

@@ -10,7 +10,8 @@ from craniofacial.surface.mesh import transform_points
 from craniofacial.surface.normals import unit
 from craniofacial.surface.tissue import values_at
 
-_CLEAR_OF_THE_SCALP = 5.0  # mm
+_CLEAR_OF_THE_SCALP = 1.5  # mm
+_STANDS_OUT = 4.0  # mm further; nearer signal is hair or a fold of the neck
 _LEAST_SIGNAL = 100.0  # cubic millimetres
 _STEP = 4.0  # mm between samples along a line of sight
 
@@ -35,7 +36,7 @@ def rear_sheet(guard: Guard) -> Sheet | None:
     heights = guard.rounded_limit(frame, xs, ys, zs[0], zs[-1], min(guard.cover, 0) - _CLEAR_OF_THE_SCALP)
     outline[ndimage.minimum_filter(heights, 5) < zs[0] + 20] = -1  # these lines of sight pass the head by
 
-    behind = (outline[::2, ::2, None] > 0) & (zs > heights[::2, ::2, None] + 1)
+    behind = (outline[::2, ::2, None] > 0) & (zs > heights[::2, ::2, None] + _STANDS_OUT)
     points = np.stack(np.meshgrid(xs[::2], ys[::2], zs), axis=-1)[behind]
     signal = values_at(tissue.image, head.to_ras(transform_points(np.linalg.inv(frame), points)))
     if np.count_nonzero(signal > max(0.12, 2 * tissue.noise)) * _STEP * (2 * SHEET_STEP) ** 2 < _LEAST_SIGNAL:

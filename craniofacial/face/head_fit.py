@@ -8,7 +8,7 @@ import numpy as np
 
 from craniofacial.arrays import Floats, Ints
 from craniofacial.face.fit import INFANCY_SPREAD, Fit, Patch, Step, fields, refine
-from craniofacial.face.head_search import SEARCH_INFANCY
+from craniofacial.face.head_search import SEARCH_INFANCY, WHOLE_FACE, Band
 from craniofacial.face.prior import INFANT_SIZE, landmarks_of, load_prior
 from craniofacial.surface.align import affine, scale_of
 from craniofacial.surface.depth import DepthMap
@@ -89,6 +89,7 @@ def fit_head(
     skin: Skin,
     placement: Floats,
     given: Mapping[str, Floats],
+    band: Band = WHOLE_FACE,
     infancy: float = SEARCH_INFANCY,
     hints: Mapping[str, Floats] | None = None,
 ) -> HeadFit:
@@ -97,16 +98,17 @@ def fit_head(
     weights = np.zeros(len(fields()), np.float32)
     weights[0] = infancy / INFANCY_SPREAD
     start = Fit(np.linalg.inv(placement @ affine(shrinkage * np.eye(3))), weights)
-    fit = refine(skin.cloud, start, _patch(), _FIRST, {**(hints or {}), **given})
-    fit = refine(skin.cloud, fit, _patch(), _THEN, given)
+    fit = refine(skin.cloud, start, _patch(band), _FIRST, {**(hints or {}), **given})
+    fit = refine(skin.cloud, fit, _patch(band), _THEN, given)
     size = 1 / scale_of(fit.pose)
     return HeadFit(skin, affine(size * np.eye(3)) @ fit.pose, size * fit.vertices, size, fit.infancy, given)
 
 
 @cache
-def _patch() -> Patch:
-    """A third of the vertices of face, cheeks and vault."""
+def _patch(band: Band) -> Patch:
+    """A third of the vertices of cheeks, vault and the face within a band."""
     prior = load_prior()
     _, y, z = prior.mean.T
     rest = ~prior.face_region & ((y > 10) | ((z > -85) & (y > -80)))
-    return Patch(np.concatenate([np.flatnonzero(prior.face_region)[::3], np.flatnonzero(rest)[::3]]))
+    face = prior.face_region & (band is WHOLE_FACE or (y > band[0]) & (y < band[1]))
+    return Patch(np.concatenate([np.flatnonzero(face)[::3], np.flatnonzero(rest)[::3]]))

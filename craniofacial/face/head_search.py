@@ -14,19 +14,26 @@ from craniofacial.surface.normals import vertex_normals
 from craniofacial.surface.skin import Skin
 from craniofacial.surface.tissue import room_in_view
 
+Band = tuple[float, float]  # the heights of the face, from the sellion, that a search looks for
+WHOLE_FACE, UPPER_FACE, LOWER_FACE = (-85.0, 60.0), (-18.0, 60.0), (-120.0, -52.0)
 SEARCH_INFANCY = 0.25  # one head, between adult and infant, starts every search
 _VAULT_CENTRE = np.array([0.0, 14, -92])
 _VAULT_RADIUS = 72.0  # mm
 _FACE_CENTRE = np.array([0.0, -10, -40])
+_UPRIGHT_TRACE = 1 + 2 * np.cos(np.radians(60))
 _UPRIGHT = FACE_TO_RAS[:3, :3]
 
 
-def upright_placements(skin: Skin, count: int) -> Floats:
+def upright_placements(skin: Skin, count: int, band: Band = WHOLE_FACE) -> Floats:
     """The best distinct similarities (count, 4, 4) from the head to RAS, for a head roughly as its header says."""
     tilts = np.radians(list(product((-35, -12, 12, 35), (-30, 0, 30), (-25, 0, 25))))
     pitches = np.radians([[-25, 0, 0], [0, 0, 0], [25, 0, 0]])
     starts = [_at_the_vault(skin, _UPRIGHT @ rotation(tilts)), _along_the_profile(skin, _UPRIGHT @ rotation(pitches))]
-    return best_placements(skin, np.concatenate(starts), count)
+    best = best_placements(skin, np.concatenate(starts), 10 * count, band)
+    upright = np.einsum("kij,ij->k", best[:, :3, :3], _UPRIGHT) > _UPRIGHT_TRACE * np.linalg.norm(
+        best[:, :3, 0], axis=1
+    )
+    return best[upright][:count]
 
 
 def any_placements(skin: Skin, count: int) -> Floats:
@@ -38,13 +45,13 @@ def any_placements(skin: Skin, count: int) -> Floats:
     return best_placements(skin, np.concatenate(starts), count)
 
 
-def best_placements(skin: Skin, starts: Floats, count: int) -> Floats:
+def best_placements(skin: Skin, starts: Floats, count: int, band: Band = WHOLE_FACE) -> Floats:
     """The starts (k, 4, 4) pulled onto the skin; the best that differ from each other, best first."""
     placements = starts.astype(np.float32)
     for reaches, stride, share in (((25, 20, 15, 12, 10), 3, 0.4), ((10, 8, 6, 5, 5), 2, 0.4), ((5, 4, 4, 3), 1, 1)):
         for reach in reaches:
-            placements, scores = _step(skin, placements, reach, stride)
-        placements = placements[np.argsort(-scores)[: max(int(share * len(scores)), 4 * count)]]
+            placements, scores = _step(skin, placements, reach, stride, band)
+        placements = placements[np.argsort(-scores)[: max(int(share * len(scores)), 20)]]
     probes = placements[:, :3] @ np.array([[-40, 0, 0, 1], [40, 0, 0, 1], [0, -60, 0, 1]]).T
     distinct: list[int] = []
     for index, probe in enumerate(probes):
@@ -54,22 +61,23 @@ def best_placements(skin: Skin, starts: Floats, count: int) -> Floats:
 
 
 @cache
-def _template() -> tuple[Floats, Floats]:
+def _template(band: Band) -> tuple[Floats, Floats]:
     """Points and normals spread over face and vault, leaving out the ears and the neck, which vary most."""
     head = load_prior().head(infancy=SEARCH_INFANCY)
     _, y, z = head.points.T
-    face = load_prior().face_region & (y > -85)
+    face = load_prior().face_region
+    in_band = face & (y > band[0]) & (y < band[1])
     chosen = []
-    for region, spacing in ((face, 9), (~face & ((y > 5) | ((z > -70) & (y > -60))), 24)):
+    for region, spacing in ((in_band, 9), (~face & ((y > 5) | ((z > -70) & (y > max(band[0], -60)))), 24)):
         vertices = np.flatnonzero(region)
         chosen.append(vertices[np.unique(head.points[vertices] // spacing, axis=0, return_index=True)[1]])
     order = np.random.default_rng(0).permutation(np.concatenate(chosen))
     return head.points[order].astype(np.float32), vertex_normals(head)[order].astype(np.float32)
 
 
-def _step(skin: Skin, placements: Floats, reach: float, stride: int) -> tuple[Floats, Floats]:
+def _step(skin: Skin, placements: Floats, reach: float, stride: int, band: Band) -> tuple[Floats, Floats]:
     """One robust point-to-plane step for every placement, and how well each fitted before it."""
-    points, normals = (part[::stride] for part in _template())
+    points, normals = (part[::stride] for part in _template(band))
     linear, shift = placements[:, :3, :3], placements[:, :3, 3]
     scale = np.linalg.norm(linear[:, :, 0], axis=1)
     pivot = linear @ _FACE_CENTRE + shift
@@ -110,13 +118,14 @@ def _at_the_vault(skin: Skin, turns: Floats) -> Floats:
 
 
 def _along_the_profile(skin: Skin, turns: Floats) -> Floats:
-    """Each rotation with the sellion at every 20 mm of the skin's front edge, for heads that lack their vault."""
-    starts = []
+    """Each rotation with the sellion at every 20 mm of the skin's front edge and above it, for part of a head."""
+    starts: list[Floats] = []
     for turn in turns:
-        points = skin.mesh.points[::8] @ turn
+        points, first = skin.mesh.points[::8] @ turn, len(starts)
         level = ((points[:, 1].max() - points[:, 1]) // 20).astype(int)
         for band in (points[level == index] for index in range(min(level.max() + 1, 14))):
             if len(band) > 10:
                 front = band[band[:, 2] > band[:, 2].max() - 40]
                 starts.append(affine(turn, turn @ [*front[:, :2].mean(axis=0), front[:, 2].max() - 5]))
+        starts += [starts[first] @ affine(np.eye(3), np.array([0, rise, 0])) for rise in (25, 50) if starts[first:]]
     return np.reshape(starts, (-1, 4, 4))

@@ -9,23 +9,23 @@ from craniofacial.arrays import Floats
 from craniofacial.errors import Refusal
 from craniofacial.face.found import FACE_TO_RAS, LANDMARKS, Face
 from craniofacial.face.head_fit import HeadFit, fit_head
-from craniofacial.face.head_search import SEARCH_INFANCY, any_placements, upright_placements
+from craniofacial.face.head_search import LOWER_FACE, SEARCH_INFANCY, UPPER_FACE, any_placements, upright_placements
 from craniofacial.face.measure import SIZES
 from craniofacial.face.presence import likeness_of_parts
 from craniofacial.face.prior import landmarks_of, load_prior
 from craniofacial.face.profile import profile_points
 from craniofacial.surface.align import affine, scale_of, similarity
-from craniofacial.surface.skin import Skin, find_skin, skin_of
+from craniofacial.surface.skin import DIM_SKIN, UNDER_GHOSTS, USUAL_EDGE, Skin, find_skin, skin_of
 from craniofacial.surface.volume import Volume
 
 PRESENT = 0.6  # the likeness from which a part counts as there
 _PLAIN = 0.72  # the likeness of a part that no other start would better
-_ALONE = 0.75  # what a single part needs to stand for a face
-_HINT_UPRIGHT, _HINT_TURNED = 0.33, 0.52  # from these qualities, a face cannot be ruled out
+_ALONE = 0.72  # what a single part needs to stand for a face
+_HINT_UPRIGHT, _HINT_TURNED = 0.45, 0.55  # from these qualities, a face cannot be ruled out
 _WORTH_RETRYING = 0.4
+_WITH_POINTS = 0.35  # the quality that is enough where a user has placed the face
 _BEYOND_DOUBT = 0.75
-_GHOST_SHARES = (0.16, 0.3)
-_FAINT = 0.4
+_FAINT = ((0.4, 0.5), (0.2, 0.12))  # a ratio of signals, and the share of the face that may fall under it
 _SHUT_EYE = np.array([2.5, -1.5, -2.0])  # mm, from the outer corner of an open eye
 _FAR_FROM_UPRIGHT = 50.0  # degrees
 _OFF_THE_SKIN = 12.0  # mm, for a point that a user gave
@@ -44,7 +44,8 @@ class Sighting:
 
     @classmethod
     def of(cls, head: HeadFit) -> "Sighting":
-        return cls(head, likeness_of_parts(head) if SIZES[0] < head.size < SIZES[1] else {})
+        human = SIZES[0] < head.size < SIZES[1] - 0.2 * max(head.infancy - 0.3, 0)  # no baby has a giant's face
+        return cls(head, likeness_of_parts(head) if human else {})
 
     @property
     def quality(self) -> float:
@@ -64,7 +65,9 @@ class Sighting:
 
     @property
     def may_be_face(self) -> bool:
-        return self.quality >= (_HINT_UPRIGHT if self.turn < _FAR_FROM_UPRIGHT else _HINT_TURNED)
+        if self.turn > _FAR_FROM_UPRIGHT:
+            return self.quality >= _HINT_TURNED
+        return self.quality >= _HINT_UPRIGHT or max(self.likeness.values(), default=0) >= _HINT_TURNED
 
 
 def find_face_in_volume(volume: Volume, given: Mapping[str, Floats] | None = None, *, oriented: bool = True) -> Face:
@@ -80,7 +83,7 @@ def require_face(skin: Skin, given: Mapping[str, Floats] | None = None, *, orien
     """The face on a skin; `NoFace` if there is none, and a `Refusal` if that is unsure."""
     given = _checked(skin, given or {})
     sighting = look_for_face(skin, given, oriented=oriented)
-    if sighting.is_face or (len(given) >= 3 and sighting.may_be_face):
+    if sighting.is_face or (len(given) >= 3 and sighting.quality >= _WITH_POINTS):
         return sighting
     if len(given) >= 3:
         raise Refusal(f"The skin around the given points does not look like a face (fit {sighting.quality:.2f}).")
@@ -96,18 +99,19 @@ def look_for_face(skin: Skin, given: Mapping[str, Floats], *, oriented: bool = T
     """The most face-like fit, which may be no face at all.
 
     A ghost is a face too, and hides the real one. So where the surface is faint or the fit poor, the search is
-    repeated on brighter surfaces, and a face that is found there, in another place, wins.
+    repeated on brighter surfaces, and a face found there wins if it is as good or in another place.
     """
-    best = _look_on(skin, given, oriented)
-    for share in () if skin.tissue.is_ct else _GHOST_SHARES:
-        if best.quality > _BEYOND_DOUBT and not _is_faint(best.head):
+    best = max(_look_on(skin, given, oriented), key=_rank)
+    for edge in () if skin.tissue.is_ct else (*UNDER_GHOSTS, DIM_SKIN):
+        if best.is_face if edge is DIM_SKIN else best.quality > _BEYOND_DOUBT and not _is_faint(best.head):
             break
         try:
-            other = _look_on(skin_of(skin.tissue, share), given, oriented)
+            other = max(_look_on(skin_of(skin.tissue, edge), given, oriented), key=_rank, default=best)
         except Refusal:  # nothing is that bright
-            break
+            continue
         first, second = (one.head.to_ras(one.head.landmarks["se"]) for one in (best, other))
-        hidden = best.is_face and other.is_face and np.linalg.norm(first - second) > 8 and _is_faint(best.head)
+        as_good = np.linalg.norm(first - second) > 8 or other.quality > best.quality - 0.03
+        hidden = best.is_face and other.is_face and as_good and _is_faint(best.head)
         best = other if hidden or _rank(other) > _rank(best) else best
     return best
 
@@ -120,16 +124,22 @@ def _is_faint(head: HeadFit) -> bool:
     """Whether the face's surface has much less signal than what lies behind it."""
     vertices = head.frontal_vertices((-50, 50), (-60, 30))[::5]
     under = np.nan_to_num(head.signal_under(vertices, np.arange(1.0, 60, 2)))
-    return len(under) > 0 and bool(np.median(under[:, :3].max(axis=1) - _FAINT * under.max(axis=1)) < 0)
+    surface, behind = under[:, :3].max(axis=1), under.max(axis=1)
+    return any(np.sum(surface < ratio * behind) > share * len(under) for ratio, share in _FAINT)
 
 
-def _look_on(skin: Skin, given: Mapping[str, Floats], oriented: bool) -> Sighting:
+def _look_on(skin: Skin, given: Mapping[str, Floats], oriented: bool) -> list[Sighting]:
     sightings = []
     for placement in _placements(skin, given, oriented):
         sightings.append(_best_from(skin, placement, given))
         if sightings[-1].is_face and len(sightings[-1].likeness) > 1:
-            break
-    return max(sightings, key=_rank)
+            return sightings
+    if skin.edge is USUAL_EDGE and oriented and len(given) < 3:  # what another tool may have left of a face
+        for band in (UPPER_FACE, LOWER_FACE):
+            sightings += [
+                Sighting.of(fit_head(skin, start, given, band)) for start in upright_placements(skin, 2, band)
+            ]
+    return sightings
 
 
 def _placements(skin: Skin, given: Mapping[str, Floats], oriented: bool) -> Iterator[Floats]:
@@ -144,15 +154,16 @@ def _placements(skin: Skin, given: Mapping[str, Floats], oriented: bool) -> Iter
             yield placement
             return
     if oriented:
-        yield from upright_placements(skin, 3)
-    yield from any_placements(skin, 3 if oriented else 6)
+        yield from upright_placements(skin, 2)
+    if skin.edge is USUAL_EDGE or not oriented:
+        yield from any_placements(skin, 3 if oriented else 6)
 
 
 def _best_from(skin: Skin, placement: Floats, given: Mapping[str, Floats]) -> Sighting:
     """The fit from one start; while that shows a face with a doubtful nose, also from others nearby."""
     best = Sighting.of(fit_head(skin, placement, given))
     retries = (
-        lambda: fit_head(skin, placement, given, 0.9),
+        lambda: fit_head(skin, placement, given, infancy=0.9),
         lambda: fit_head(skin, placement @ affine(np.eye(3), np.array([0, -8.0, 0])), given),
         lambda: fit_head(skin, placement, given, hints=_nose_tip(best.head)),
     )

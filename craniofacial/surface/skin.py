@@ -18,23 +18,35 @@ from craniofacial.surface.volume import Volume
 
 _FAINTEST_SKIN = 0.06  # of typical tissue
 _MURK = 2.5  # noise peaks at about this many times its mean
-_EDGE = 0.4  # the skin lies where the signal reaches this share of the brightest nearby
 _SEAL = 2  # voxels; openings up to twice this, such as nostrils and ear canals, are closed
 _PAST_THE_EDGE = 2  # voxels by which the head continues out of view, which covers the scan's own last slices
 _TABLE_STEP, _TABLE_MARGIN = 3.0, 12.0  # mm
+
+
+@dataclass(frozen=True)
+class Edge:
+    """The skin lies where the signal reaches these shares of the brightest within about 1 cm and 4 cm."""
+
+    near: float
+    wide: float
+
+
+USUAL_EDGE = Edge(0.4, 0)
+UNDER_GHOSTS = (Edge(0.4, 0.16), Edge(0.4, 0.3))
+DIM_SKIN = Edge(0.08, 0)  # for a scalp that is dark beside the brain, as with fat suppression
 
 
 @dataclass(frozen=True, eq=False)
 class Skin:
     """A scan's tissue, the solid head on the same grid, and its surface in RAS, wound outwards.
 
-    Signal under `ghost_share` of the brightest within about 4 cm was taken for air.
+    `edge` is the rule by which it was found.
     """
 
     tissue: Tissue
     solid: Bools
     mesh: Mesh
-    ghost_share: float
+    edge: Edge
 
     @cached_property
     def cloud(self) -> Cloud:
@@ -72,34 +84,34 @@ def skin_surface(volume: Volume) -> Mesh:
     return find_skin(volume).mesh
 
 
-def find_skin(volume: Volume, ghost_share: float = 0.0) -> Skin:
+def find_skin(volume: Volume, edge: Edge = USUAL_EDGE) -> Skin:
     """The head without its cavities, and without noise and loose objects around it."""
-    return skin_of(find_tissue(volume), ghost_share)
+    return skin_of(find_tissue(volume), edge)
 
 
-def skin_of(tissue: Tissue, ghost_share: float) -> Skin:
+def skin_of(tissue: Tissue, edge: Edge) -> Skin:
     values = tissue.image.voxels
     if tissue.is_ct:
         excess = values - np.float32(0.5)
         solid = _solid(_trunk(excess > 0, 1, 10))
     else:
-        excess = values - _local_threshold(tissue, ghost_share)
+        excess = values - _local_threshold(tissue, edge)
         solid = _solid(excess > 0)
     mesh = _surface_net(solid, excess)
     if len(mesh.faces) < 500:
         raise Refusal("The volume shows no surface between air and a head.")
-    return Skin(tissue, solid, mesh.transformed(tissue.image.affine), ghost_share)
+    return Skin(tissue, solid, mesh.transformed(tissue.image.affine), edge)
 
 
-def _local_threshold(tissue: Tissue, ghost_share: float) -> Floats:
+def _local_threshold(tissue: Tissue, edge: Edge) -> Floats:
     """A threshold that follows a coil's bias down to faint skin, and rises where the air is noisy."""
     values = tissue.image.voxels
     blocks = block_means(values, (2, 2, 2))
     murk = -spread(-ndimage.uniform_filter(blocks, 3), 5)  # the darkest neighbourhood within about 2 cm
     faintest = np.clip(tissue.noise + _MURK * murk, _FAINTEST_SKIN, 0.45)
-    threshold = np.clip(_EDGE * spread(blocks, 2), faintest, 0.5)
-    if ghost_share:
-        threshold = np.maximum(threshold, ghost_share * np.minimum(spread(blocks, 11), 2.5))
+    threshold = np.clip(edge.near * spread(blocks, 2), faintest, 0.5)
+    if edge.wide:
+        threshold = np.maximum(threshold, edge.wide * np.minimum(spread(blocks, 11), 2.5))
     for axis, length in enumerate(values.shape):
         threshold = threshold.take(np.arange(length) // 2, axis, mode="clip")
     return threshold

@@ -32,11 +32,14 @@ class Tissue:
         The scaled value that noise in the air stays under.
     air
         The value that stands for air in the original voxels: 0 in MR and PET, about -1000 in CT.
+    thickness
+        The longest side of the original voxels, in millimetres.
     """
 
     image: Volume
     noise: float
     air: float
+    thickness: float
 
     @property
     def is_ct(self) -> bool:
@@ -47,7 +50,8 @@ class Tissue:
 def find_tissue(volume: Volume) -> Tissue:
     """Tell air from tissue, whichever is the brighter."""
     _check_grid(volume)
-    coarse = resampled(volume, WORKING_STEP)
+    speckled = _has_speckled_air(volume.voxels)
+    coarse = resampled(_smoothness(volume) if speckled else volume, WORKING_STEP)
     values = coarse.voxels
     known = np.isfinite(values)
     sample = values[::2, ::2, ::2][known[::2, ::2, ::2]]
@@ -65,8 +69,9 @@ def find_tissue(volume: Volume) -> Tissue:
     air, noise, level = _levels(sign * sample.ravel(), sign * rim)
     values -= np.float32(sign * air)
     values *= np.float32(sign / (level - air))
-    magnitude_image = sign > 0 and -0.1 * level < low < 0.3 * level
-    return Tissue(Volume(values, coarse.affine), noise / (level - air), 0.0 if magnitude_image else sign * air)
+    magnitude_image = speckled or (sign > 0 and -0.1 * level < low < 0.3 * level)
+    fill = 0.0 if magnitude_image else sign * air
+    return Tissue(Volume(values, coarse.affine), noise / (level - air), fill, float(volume.spacing.max()))
 
 
 def _check_grid(volume: Volume) -> None:
@@ -80,10 +85,30 @@ def _check_grid(volume: Volume) -> None:
         raise Refusal(f"The volume measures {size} mm, which is no scan of a head; check its voxel size and unit.")
 
 
+def _has_speckled_air(voxels: NDArray[Any]) -> bool:
+    """Whether the air is far rougher than the head and spans its values, as in a ratio image such as MP2RAGE's."""
+    sample = voxels[:, ::4, ::4].astype(np.float32)
+    if not np.isfinite(sample).all():
+        return False
+    steps = np.abs(np.diff(sample, axis=0))
+    air, middle = np.median(_edges(steps)), np.median(steps[tuple(slice(n // 3, n - n // 3) for n in steps.shape)])
+    return bool(air > 2 * middle and air > 0.12 * np.ptp(np.percentile(sample[::4], [1, 99])))
+
+
+def _smoothness(volume: Volume) -> Volume:
+    """An image that is bright where neighbouring voxels agree."""
+    values = volume.voxels.astype(np.float32)
+    roughness = np.abs(values - ndimage.uniform_filter(values, 3))
+    agrees = roughness < 0.5 * np.median(_edges(roughness))
+    return Volume(ndimage.gaussian_filter(agrees, 1.2, output=np.float32), volume.affine)
+
+
 def _edges(values: Floats) -> Floats:
     """The voxels along the twelve edges of the field of view, where a head leaves air."""
     ends = [0, 1, -2, -1]
-    return np.concatenate([values.take(ends, axis).take(ends, axis - 1).ravel() for axis in range(3)])
+    return np.concatenate(
+        [values.take(ends, axis, mode="wrap").take(ends, axis - 1, mode="wrap").ravel() for axis in range(3)]
+    )
 
 
 def _levels(sample: Floats, rim: Floats) -> tuple[float, float, float]:
