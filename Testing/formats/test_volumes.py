@@ -285,3 +285,19 @@ def test_real_files_are_read_as_other_libraries_read_them(shared, tmp_path):
         assert np.allclose(stored.affine, affine, atol=1e-4)
         assert np.array_equal(read_volume(out).values, stored.values)
         assert not any(text in contents(out) for text in (b"PLANTED", b"TE=2.4", b"FreeSurfer"))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file size")
+@pytest.mark.parametrize("name", ["a.nii.gz", "a.nii"])
+def test_a_write_that_runs_out_of_room_leaves_the_old_file(tmp_path, name):
+    import resource
+
+    (tmp_path / name).write_text("old")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            write_volume(tmp_path / name, Volume(np.random.default_rng(0).random((40, 40, 40)), np.eye(4)))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

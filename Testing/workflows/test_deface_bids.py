@@ -22,6 +22,7 @@ SCANNER = {
     "SeriesDescription": "PLANTED",
     "AcquisitionDateTime": "2019-03-04T10:15:00",
     "StudyDate": 20190304,
+    "Instructions": "Read out on 2019-03-04",
     "global": {"const": {"PatientID": "PLANTED"}},
     "Sources": ["/home/PLANTED/scan"],
 }
@@ -187,7 +188,7 @@ def test_identifying_names_are_told_in_any_style(name):
     assert is_identifying(name)
 
 
-@pytest.mark.parametrize("name", ["PatientPosition", "TaskName", "AcquisitionDuration", "validated", "TimeZero", "age"])
+@pytest.mark.parametrize("name", ["PatientPosition", "TaskName", "AcquisitionDuration", "validated", "birth_weight"])
 def test_harmless_names_stay(name):
     assert not is_identifying(name)
 

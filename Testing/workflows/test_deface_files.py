@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import nibabel as nib
 import numpy as np
 import pydicom
 import pytest
@@ -179,3 +180,30 @@ def test_export_of_one_dicom_file_writes_its_series(tmp_path):
     export_cut(source, tmp_path / "out", Volume(cut, volume.affine), 0.0, Options(key=tmp_path / "key"))
     assert np.array_equal(read_volume("out").volume.voxels == 0, cut)
     assert not leaks(tmp_path / "out")
+
+
+def test_a_series_with_no_orientation_is_solved_from_the_head_and_cut_in_every_frame(head, capsys):
+    frames = np.stack([head.volume.voxels, head.volume.voxels // 2], axis=-1)[::-1].transpose(2, 0, 1, 3)
+    image = nib.Nifti1Image(frames, None)
+    image.header.set_zooms((2, 2, 2, 1))
+    image.to_filename("bare.nii")
+    assert run("deface bare.nii -o b.nii") == 0
+    assert "no orientation" in capsys.readouterr().err
+    result = nib.load("b.nii")
+    assert result.header["qform_code"] == result.header["sform_code"] == 0
+    voxels = np.asarray(result.dataobj).transpose(1, 2, 0, 3)[::-1]
+    write_volume("second.nii", Volume(voxels[..., 1], head.volume.affine))
+    assert not at(head, "second.nii", "prn").any()
+    assert np.array_equal(voxels[head.brain, 0], head.volume.voxels[head.brain])
+
+
+def test_a_derived_ct_series_takes_its_sources_cut_and_is_filled_with_air(head, tmp_path):
+    ct = simulate_volume(np.random.default_rng(1), "CT", spacing=2.0).volume
+    thick = Volume(ct.voxels[..., ::2].astype("i2"), ct.affine * [1, 1, 2, 1])
+    kind = {"SOPClassUID": pydicom.uid.CTImageStorage, "Modality": "CT", "ProtocolName": "head"}
+    save(slices(thick, 1, **kind) + slices(thick, 2, ImageType=["DERIVED", "SECONDARY"], **kind), tmp_path / "dicom")
+    first, second = (
+        read_volume(tmp_path / "out" / row.output) for row in deface_files(tmp_path / "dicom", tmp_path / "out").rows
+    )
+    assert np.array_equal(first.values, second.values)
+    assert np.median(second.volume.voxels[second.volume.voxels != thick.voxels]) < -950

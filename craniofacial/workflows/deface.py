@@ -23,6 +23,7 @@ from craniofacial.workflows.volume_scans import find_scans, only_scan
 if TYPE_CHECKING:
     from craniofacial.formats.dicom.profile import Profile
 
+_DATA_TABLES = ("participants", "phenotype")
 _BIDS_LABELS = {"nasion": "NAS", "lpa": "LPA", "rpa": "RPA"}
 
 
@@ -127,7 +128,9 @@ class _Job:
                 written[PurePosixPath(row.output)] = Written(f"{method}; cleaned (Craniofacial {__version__})", points)
         for fate in write_rest(root, self.out, files, written):
             is_written = fate.status in ("cleaned", "unexamined")
-            rows.append(Row(str(fate.name), fate.status, fate.reason, output=str(fate.name) if is_written else ""))
+            row = Row(str(fate.name), fate.status, fate.reason, output=str(fate.name) if is_written else "")
+            lost_data = fate.status == "cleaned" and fate.reason and fate.name.parts[0].startswith(_DATA_TABLES)
+            rows.append(replace(row, notes=[fate.reason]) if lost_data and fate.name.suffix == ".tsv" else row)
         write_status(status, rows)
         record.seal()
         dated = (row.output for row in rows if re.search(r"ses-(19|20)\d\d[01]\d[0-3]\d", row.output))

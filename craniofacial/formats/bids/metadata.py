@@ -12,13 +12,14 @@ from craniofacial.formats.reading import read_bytes, reading, text_lines
 
 MAX_METADATA_BYTES = 2**28
 _IDENTIFYING_WORDS = {
-    *("date", "datetime", "timestamp", "dob", "birth", "birthday", "birthdate", "dateofbirth", "accession", "uid"),
+    *("date", "datetime", "timestamp", "dob", "birthday", "birthdate", "dateofbirth", "accession", "uid"),
     *("serial", "institution", "institutional", "station", "operator", "operators", "physician", "experimenter"),
     *("mrn", "ssn", "address", "phone", "email", "zip", "zipcode", "postcode", "initials"),
     *("surname", "firstname", "lastname", "fullname"),
 }
 _IDENTIFYING_NAMES = re.compile(
     r"patients? (?!position).*|(acq|acquisition|study|series|content|scan) time|study id"
+    r"|birth( day| year| month| place)?|\w+ of birth"
     r"|((first|last|full|given|family|middle|subject|participant) )?name|(image )?(notes?|comments?)"
 )
 # Text that converters add beyond the standard, and that only the scanner chooses.
@@ -73,6 +74,7 @@ def clean_sidecar(sidecar: dict[str, Any], describes: str) -> dict[str, Any]:
             is_identifying(key)
             or (texts and key not in _standard_keys() and key not in _SCANNER_TEXT)
             or any(_LOCAL_PATH.search(text) for text in texts)
+            or ("Version" not in key and any(_DATE.search(text) for text in texts))
         ):
             clean[key] = value
     return {key: value for key, value in clean.items() if value is not None or sidecar[key] is None}

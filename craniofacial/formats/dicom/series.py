@@ -206,7 +206,7 @@ def _is_phase(dataset: Dataset) -> bool:
 def _depths(dataset: Dataset) -> set[float]:
     """Where along their normal a file's slices lie."""
     axes = np.array(frame_value(dataset, 0, "PlaneOrientationSequence", "ImageOrientationPatient"), float)
-    count = frame_count(dataset) if "PerFrameFunctionalGroupsSequence" in dataset else 1
+    count = len(dataset.get("PerFrameFunctionalGroupsSequence", ())) or 1
     corners = [frame_value(dataset, frame, "PlanePositionSequence", "ImagePositionPatient") for frame in range(count)]
     return set(np.round(np.array(corners, float) @ np.cross(axes[:3], axes[3:]), 1).tolist())
 
