@@ -33,14 +33,14 @@ def extraction_rows(folder: Path) -> Iterator[list[Any]]:
     make_cohort(folder, HEADS, seed=1)
     files = sorted((folder / "meshes").iterdir())[:PEER_HEADS]
     truths = [read_markups(folder / "landmarks" / f"{path.stem}.csv").by_label() for path in files]
-    rng, fitted = np.random.default_rng(0), []
+    rng, fitted = np.random.default_rng(0), list[Floats]()
 
     def run_peer() -> None:
         fitted.extend(meshmonk_fit(read_mesh(path), truth, rng) for path, truth in zip(files, truths, strict=True))
 
     def mean_closeness(masks: list[Mesh]) -> list[float]:
         each = [closeness(read_mesh(f), mask, t["sn"]) for f, mask, t in zip(files, masks, truths, strict=True)]
-        return list(np.round(np.mean(each, axis=0), 3))
+        return np.array(each).mean(axis=0).round(3).tolist()
 
     peer = time_call(run_peer)
     cpu, masks = peer.cpu / PEER_HEADS, [Mesh(points, meshmonk_mask().faces) for points in fitted]

@@ -27,19 +27,27 @@ def measured(mesh: Mesh) -> dict[str, Floats]:
 
 
 def surviving_shares(plain: Mesh, field: Field) -> list[float]:
-    """For each method, the slope of the points' measured change on their true one, across the skin.
+    """Point for point by each method, then as a surface by each that has one.
 
-    Change along the skin leaves no trace in an untextured surface, and is not counted.
+    Point for point, it is the slope of the points' measured change on their true one, across the skin: change along
+    the skin leaves no trace in an untextured surface. As a surface, it is how much nearer the deformed skin is to
+    the deformed head's points, joined by their triangles, than to the plain head's.
     """
     deformed = Mesh(plain.points + field(plain.points), plain.faces)
     before, after = measured(plain), measured(deformed)
-    locator, normals, shares = Locator(plain), vertex_normals(deformed), []
+    locator, normals, by_point, by_surface = Locator(plain), vertex_normals(deformed), [], []
     for method in METHODS:
-        at = locator.closest(before[method])
+        at, moves = locator.closest(before[method]), field(before[method])
         outward = np.einsum("nc,nci->ni", at.weights, normals[plain.faces[at.triangles]])
-        true, seen = (np.sum(move * outward, axis=1) for move in (field(at.points), after[method] - before[method]))
-        shares.append(float(seen @ true / (true @ true)) if np.abs(true).max() > LEAST_MOVE else np.nan)
-    return shares
+        true, seen = (np.sum(move * outward, axis=1) for move in (moves, after[method] - before[method]))
+        by_point.append(float(seen @ true / (true @ true)) if np.abs(true).max() > LEAST_MOVE else np.nan)
+        if (faces := Recipe(method).triangles) is not None:
+            skin = (before[method] + moves)[np.abs(true) > np.abs(true).max() / 2]
+            left, whole = (
+                Locator(Mesh(each[method], faces)).closest(skin).distances.mean() for each in (after, before)
+            )
+            by_surface.append(float(1 - left / whole))
+    return by_point + by_surface
 
 
 def row(plant: Callable[[Head, np.random.Generator], Field]) -> list[Any]:
@@ -50,4 +58,5 @@ def row(plant: Callable[[Head, np.random.Generator], Field]) -> list[Any]:
 
 
 if __name__ == "__main__":
-    print_table(["Planted", *(f"{name}: mean (least)" for name in METHODS)], map(row, (bump, *DEFORMITIES)))
+    columns = [*(f"{name}, point for point" for name in METHODS), *(f"{name}, as a surface" for name in METHODS[1:])]
+    print_table(["Planted", *columns], map(row, (bump, *DEFORMITIES)))

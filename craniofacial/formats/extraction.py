@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
 
 from craniofacial.errors import Refusal
 from craniofacial.formats.output import write_json
@@ -52,7 +53,7 @@ def read_status(out: Path) -> list[ScanStatus]:
     """The rows of a folder's status.csv."""
     path = Path(out) / STATUS
     table = read_table(path)
-    parsers = {str: str, int: int, bool: "yes".__eq__, float: lambda cell: float(cell or "nan")}
+    parsers: dict[Any, Any] = {str: str, int: int, bool: "yes".__eq__, float: lambda cell: float(cell or "nan")}
     with reading(path):
         try:
             columns = [(table.header.index(column.name), parsers[column.type]) for column in fields(ScanStatus)]

@@ -9,7 +9,9 @@ from craniofacial.errors import Refusal
 from craniofacial.face.cleaning import cleaned_head
 from craniofacial.face.finder import find_face
 from craniofacial.face.found import LANDMARKS, PAPER_LANDMARKS, Face
+from craniofacial.landmarks.dense import dense_points
 from craniofacial.landmarks.grid import sample_grid
+from craniofacial.landmarks.mask import mask_points
 from craniofacial.landmarks.mirror import opposite
 from craniofacial.landmarks.recipe import Recipe
 from craniofacial.landmarks.shape import Shape
@@ -29,14 +31,15 @@ def extract_shape(
 ) -> tuple[Face, Shape]:
     """The face on a scan, found unless passed in, and the recipe's points on it, in the face frame.
 
-    `given` holds the user's landmarks in the scan's coordinates. `template` is needed only by a recipe
-    that names the user's own.
+    `given` holds the user's landmarks in the scan's coordinates, also those that `face` was found with.
+    `template` is needed only by a recipe that names the user's own.
     """
     given = given or {}
     if missing := [label for label in recipe.own_landmarks if label not in given and label not in recipe.omit]:
         raise Refusal(f"These shapes are made from supplied landmarks, and this scan lacks {', '.join(missing)}.")
     face = face or find_face(mesh, given=standard_landmarks(given))
-    named = {**face.landmarks, **{label: transform_points(face.pose, point) for label, point in given.items()}}
+    placed = {label: transform_points(face.pose, point) for label, point in given.items()}
+    named = {**face.landmarks, **placed}
     lefts = (label for label in LANDMARKS if label.endswith("_l") and (label in given or opposite(label) in given))
     if crossed := [label for label in lefts if named[label][0] < named[opposite(label)][0]]:
         raise Refusal(f"Left and right are swapped at {', '.join(crossed)}: _l and _r are the subject's own sides.")
@@ -46,7 +49,9 @@ def extract_shape(
         points = np.array([named[label] for label in recipe.labels])
         estimated = np.array([label in face.unseen and label not in given for label in recipe.labels])
         return face, Shape(points, recipe.labels, estimated)
-    points, estimated = _template_points(mesh, face, named, recipe, _template_for(recipe, template))
+    points, estimated = _template_points(
+        cleaned_head(mesh, face), face, placed, recipe, _template_for(recipe, template)
+    )
     if estimated.mean() > MOST_ESTIMATED:
         raise Refusal(f"The scan has no surface for {estimated.mean():.0%} of the template's points.")
     return face, Shape(points, recipe.labels, estimated)
@@ -84,17 +89,11 @@ def _template_for(recipe: Recipe, template: Template | None) -> Template:
 
 
 def _template_points(
-    mesh: Mesh, face: Face, named: Mapping[str, Floats], recipe: Recipe, template: Template
+    scan: Mesh, face: Face, placed: Mapping[str, Floats], recipe: Recipe, template: Template
 ) -> tuple[Floats, Bools]:
-    from craniofacial.landmarks.dense import dense_points
-    from craniofacial.landmarks.mask import mask_points
-    from craniofacial.landmarks.spline import spline_warp
-
-    scan = cleaned_head(mesh, face)
-    guides = [label for label in dict.fromkeys(PAPER_LANDMARKS + recipe.own_landmarks) if label in template.landmarks]
-    on_scan = np.array([named[label] for label in guides])
-    if recipe.method == "dense":
-        return dense_points(scan, template, on_scan, np.array([template.landmarks[label] for label in guides]))
-    vertices, carried = template.carried_to(face.fitted)
-    start = spline_warp(vertices, np.array([carried[label] for label in guides]), on_scan)
-    return mask_points(scan, template, start)
+    pins = {label: point for label, point in placed.items() if label in template.landmarks}
+    if recipe.method == "mask":
+        return mask_points(scan, template, face.fitted, pins)
+    guides = {**{label: face.landmarks[label] for label in PAPER_LANDMARKS}, **pins}
+    on_template = np.array([template.landmarks[label] for label in guides])
+    return dense_points(scan, template, np.array(list(guides.values())), on_template)

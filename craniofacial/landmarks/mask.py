@@ -1,55 +1,40 @@
 """Claes's anthropometric mask: a template drawn onto the scan, stiffly at first and then ever more freely."""
 
+from collections.abc import Mapping
+
 import numpy as np
-from scipy.spatial import KDTree
 
 from craniofacial.arrays import Bools, Floats
-from craniofacial.landmarks.onto_scan import FRONT_SPACING, Matcher, part_near
+from craniofacial.face.prior import load_prior
+from craniofacial.landmarks.close_fit import closely_fitted
+from craniofacial.landmarks.onto_scan import Matcher, part_near
+from craniofacial.landmarks.spline import spline_warp
 from craniofacial.landmarks.template import Template
 from craniofacial.surface.mesh import Mesh
-from craniofacial.surface.normals import vertex_normals
 
-_WIDTHS = (12.0, 12.0, 5.0, 5.0, 2.0, 2.0, 2.0)  # mm over which each step is smoothed
+_WIDTHS = (12.0, 5.0, 2.5, 2.5)  # mm over which each step is smoothed
+_PIN_REACH = 15.0  # mm
 _TOLERANCE = 4.0  # mm: a match much farther than this, or than most, counts little until its neighbours draw it near
 
 
-def mask_points(scan: Mesh, template: Template, start: Floats) -> tuple[Floats, Bools]:
-    """The point of the scan (k, 3) for each template vertex, from `start`, and which are estimated across a gap.
+def mask_points(scan: Mesh, template: Template, fitted: Floats, pins: Mapping[str, Floats]) -> tuple[Floats, Bools]:
+    """The point of the scan (k, 3) for each template vertex, and which are estimated across a gap.
 
-    Each vertex is drawn to its closest point, and each part of the scan draws its closest vertex, which
-    takes the mask into clefts and over swellings. The last step lays every vertex on the scan itself.
+    The mask starts where the prior's vertices, `fitted`, carry it, warped to meet the user's landmarks, `pins`.
+    Each vertex is then drawn toward its match on the scan, with its neighbours. The last step lays it there.
     """
-    matcher, points = Matcher(part_near(scan, start)), start
-    row, column = np.nonzero(np.isfinite(matcher.front.depths))
-    samples = np.column_stack([matcher.front.xs[column], matcher.front.ys[row], matcher.front.depths[row, column]])
+    matcher = Matcher(part_near(scan, np.vstack([template.carried_to(fitted)[0], fitted[load_prior().face_region]])))
+    points, landmarks = template.carried_to(closely_fitted(matcher, fitted))
+    if pins:
+        # Landmarks that the user left alone hold the far face still; those near a pin must go with it.
+        free = [p for p in landmarks.values() if min(np.linalg.norm(p - landmarks[k]) for k in pins) > _PIN_REACH]
+        points = spline_warp(points, np.array([*free, *map(landmarks.get, pins)]), np.array([*free, *pins.values()]))
     for width in _WIDTHS:
-        normals = vertex_normals(Mesh(points, template.mesh.faces))
-        matches = matcher.match(points, candidates=2)
+        matches = matcher.match_along(points, template.directions, candidates=2)
         pulls = matches.points - points
-        tolerance = max(_TOLERANCE, 3 * float(np.median(matches.distances)))
-        facing = np.einsum("ni,ni->n", normals, matches.normals) ** 2
-        weights = matches.covered * facing * _trust(matches.distances, tolerance)
-        drawn, drawn_weights = _drawn_by_scan(points, normals, samples, tolerance)
-        total = weights + drawn_weights + 1e-12
-        points = points + template.smoothed((pulls * weights[:, None] + drawn) / total[:, None], total, width)
-    matches = matcher.match(points)
+        lengths = np.linalg.norm(pulls, axis=1)
+        tolerance = max(_TOLERANCE, 3 * float(np.median(lengths)))
+        trust = matches.covered / (1 + (lengths / tolerance) ** 2) ** 2
+        points = points + template.smoothed(pulls, trust + 1e-12, width)
+    matches = matcher.match_along(points, template.directions)
     return np.where(matches.covered[:, None], matches.points, points), ~matches.covered
-
-
-def _trust(distances: Floats, tolerance: float) -> Floats:
-    return 1 / (1 + (distances / tolerance) ** 2) ** 2
-
-
-def _drawn_by_scan(points: Floats, normals: Floats, samples: Floats, tolerance: float) -> tuple[Floats, Floats]:
-    """For each vertex, the weighted sum of its nearest samples' pulls along its normal, and their weight."""
-    distances, owners = KDTree(points, balanced_tree=False).query(samples, distance_upper_bound=3 * tolerance)
-    near = np.isfinite(distances)
-    distances, owners = distances[near], owners[near]
-    along = np.einsum("ni,ni->n", samples[near] - points[owners], normals[owners])
-    # A sample that lies beside the vertex, not over it, is past the mask's edge.
-    weights = _trust(distances, tolerance) * _trust(
-        np.sqrt(np.maximum(distances**2 - along**2, 0)), 1.5 * FRONT_SPACING
-    )
-    return np.bincount(owners, weights * along, len(points))[:, None] * normals, np.bincount(
-        owners, weights, len(points)
-    )

@@ -15,6 +15,8 @@ from craniofacial.surface.normals import area_vectors, unit
 REACH = 25.0  # mm: surface farther than this from where it is expected is not that part of the face
 FRONT_SPACING = 2.0  # mm
 _OVERHANG = 0.5  # mm past the scan's edge
+_MOST_STEPS = 8
+_SETTLED = 0.4  # mm
 _HIDDEN = 0.7  # mm behind what is seen from the front
 _INSIDE_THE_HEAD = (0.0, -40.0, -80.0)
 
@@ -68,6 +70,23 @@ class Matcher:
         beyond = at_edge & (closest.distances**2 - along**2 > _OVERHANG**2)
         covered = ~beyond & (closest.distances < REACH)
         return Matches(closest.points, closest.distances, corners, closest.weights, normals, covered)
+
+    def match_along(self, queries: Floats, directions: Floats, candidates: int = 8) -> Matches:
+        """Matches for queries that first move along unit directions toward the scan, where it lies aside of them.
+
+        Closest points alone would crowd on the rim of a cleft and never reach its floor.
+        """
+        points, moving = queries.copy(), np.arange(len(queries))
+        for _ in range(_MOST_STEPS):
+            matches = self.match(points[moving], candidates=2)
+            along = np.einsum("ni,ni->n", matches.points - points[moving], directions[moving])
+            aside = matches.covered & (matches.distances**2 - along**2 > _SETTLED**2)
+            moving, along, distances = moving[aside], along[aside], matches.distances[aside]
+            if not len(moving):
+                break
+            # No surface is nearer than the closest point, so a step of that length passes through none.
+            points[moving] += directions[moving] * np.clip(3 * along, -distances, distances)[:, None]
+        return self.match(points, candidates)
 
 
 def _edge_vertices(mesh: Mesh) -> Bools:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from craniofacial.arrays import Floats
-from craniofacial.errors import Refusal
+from craniofacial.errors import Refusal, listing
 
 _TOLERANCE = 1e-9
 _MOST_ROUNDS = 1000
@@ -86,17 +86,15 @@ def require_complete(shapes: Floats, ids: Sequence[str] | None = None, labels: S
     """Refuse shapes with a missing (not finite) point, naming the heads and points."""
     if np.isfinite(shapes).all():
         return
-    missing = ~np.isfinite(shapes).all(axis=-1)
-    heads = np.flatnonzero(missing.any(axis=1))
-    lines = []
-    for head in heads[:_MOST_NAMED]:
-        points = [labels[i] if labels is not None else f"point {i + 1}" for i in np.flatnonzero(missing[head])]
-        lines.append(f"{ids[head] if ids is not None else f'shape {head + 1}'} lacks {_some(points, len(points))}")
-    raise Refusal(f"Every shape needs every point: {_some(lines, len(heads), '; ')}.")
-
-
-def _some(names: Sequence[str], count: int, separator: str = ", ") -> str:
-    return separator.join(names[:_MOST_NAMED]) + (f" and {count - _MOST_NAMED} more" if count > _MOST_NAMED else "")
+    ids = [f"shape {number + 1}" for number in range(len(shapes))] if ids is None else ids
+    names = np.array([f"point {number + 1}" for number in range(shapes.shape[1])] if labels is None else labels)
+    gaps = [
+        f"{name} lacks {listing(names[~np.isfinite(shape).all(axis=1)].tolist())}"
+        for name, shape in zip(ids, shapes, strict=True)
+        if not np.isfinite(shape).all()
+    ]
+    more = f"; so do {len(gaps) - _MOST_NAMED:,} more" if len(gaps) > _MOST_NAMED else ""
+    raise Refusal(f"Every shape needs every point: {'; '.join(gaps[:_MOST_NAMED])}{more}.")
 
 
 def _centred(shapes: Floats) -> Floats:

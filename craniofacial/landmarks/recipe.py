@@ -139,7 +139,8 @@ class Recipe:
     def from_dict(cls, stored: Mapping[str, Any]) -> "Recipe":
         """The recipe that `to_dict` stored."""
         try:
-            fields = {name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()}
+            fields = dict(stored)
+            fields |= {name: tuple(value) for name, value in stored.items() if isinstance(value, list)}
             if (version := fields.pop("version")) > VERSION:
                 raise Refusal(f"The recipe has version {version}; this release reads {VERSION}. Update Craniofacial.")
             if layout := fields.get("template"):

@@ -12,12 +12,14 @@ from craniofacial.arrays import Floats, Ints
 from craniofacial.errors import Refusal
 from craniofacial.face.found import Face
 from craniofacial.face.prior import landmarks_of, load_prior
+from craniofacial.landmarks.mirror import REFLECT
 from craniofacial.surface.align import similarity
 from craniofacial.surface.mesh import Mesh, transform_points
-from craniofacial.surface.normals import vertex_normals
+from craniofacial.surface.normals import unit, vertex_normals
 
 MASK_FILE = Path(__file__).with_name("mask.npz")
 MOST_VERTICES = 200_000
+_LEAN = 6.0
 _MIRROR_TOLERANCE = 0.5  # mm
 
 
@@ -52,6 +54,12 @@ class Template:
             self._smoothers[width] = _smoother(self.mesh, width)
         sums = self._smoothers[width](np.column_stack([values * weights[:, None], weights]))
         return sums[:, :-1] / np.maximum(sums[:, -1:], 1e-300)
+
+    @cached_property
+    def directions(self) -> Floats:
+        """Unit vectors (n, 3) along which each vertex looks for the scan: its normal, leaning to the front."""
+        normals = vertex_normals(self.mesh)
+        return unit(normals + np.outer(np.maximum(normals[:, 2], 0) ** 2, [0, 0, _LEAN]))
 
     @cached_property
     def _anchors(self) -> tuple[Floats, Ints, Floats]:
@@ -102,7 +110,7 @@ def _mirror_partners(points: Floats) -> Ints | None:
     """Each vertex's left-right partner, or None if the vertices are not symmetric about a plane near x = 0."""
     from scipy.spatial import KDTree
 
-    tree, reflected = KDTree(points), points * [-1, 1, 1]
+    tree, reflected = KDTree(points), np.asarray(points * REFLECT)
     for _ in range(20):
         distances, partners = tree.query(reflected)
         if distances.max() < _MIRROR_TOLERANCE and np.array_equal(partners[partners], np.arange(len(points))):

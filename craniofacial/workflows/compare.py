@@ -108,6 +108,7 @@ def compare(
     intake = replace(intake, notes=[*intake.notes, *notes])
     write_table(out / TABLE, *comparison_table(results))
     write_text(out / REPORT, comparison_page(results, intake, settings, own_landmarks=bool(landmarks)))
+    record.seal()
     return Comparison(results, intake, statuses, outcomes)
 
 

@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from craniofacial.errors import Refusal
 from craniofacial.face.found import LANDMARKS
 from craniofacial.formats.corrections import Correction, read_correction, write_correction
@@ -27,7 +29,7 @@ def correct_scans(
     if unknown := sorted(set(ids) - set(known)):
         raise Refusal(f"There is no scan {', '.join(unknown)} in {out}; ids look like {known[0]}.")
     placed = read_points(points_file) if points_file else {}
-    placed |= {standard_label(label): place for label, place in (points or {}).items()}
+    placed |= {standard_label(label): np.array(place) for label, place in (points or {}).items()}
     labels = dict.fromkeys((*LANDMARKS, *read_recipe(out / RECIPE).own_landmarks))
     if unknown := [label for label in placed if label not in labels]:
         raise Refusal(f"There is no landmark {', '.join(unknown[:5])}; the labels are {' '.join(labels)}.")

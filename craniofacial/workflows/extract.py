@@ -83,7 +83,7 @@ def extract(
         raise Refusal(f"This recipe needs your own landmarks or template again: {recipe.describe()}.")
     own_files = [path for path in (template, template_landmarks, landmarks) if path]
     items = find_scans(inputs, skip=[out, *(out / name for name in (*SCAN_FOLDERS, COHORT_FOLDER))])
-    own_template = template and read_template(template, template_landmarks)
+    own_template = read_template(template, template_landmarks) if template else None
     recipe = replace(recipe, template=own_template.layout) if own_template else recipe
     if landmarks:
         items, recipe = with_own_landmarks(items, landmarks, recipe, own_template)
@@ -105,6 +105,7 @@ def extract(
     if progress:
         progress(len(items), len(items), "tables and report")
     rows = _sum_up(out, recipe, outcomes, distances, progress)
+    record.seal()
     return Extraction(recipe, rows, outcomes)
 
 

@@ -8,9 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from craniofacial.arrays import Floats
-from craniofacial.errors import Refusal
+from craniofacial.errors import Refusal, listing
 from craniofacial.face.found import LANDMARKS
-from craniofacial.formats.cells import listing
 from craniofacial.formats.labels import match_ids
 from craniofacial.formats.markups import Markups, read_markups
 from craniofacial.formats.meshes import LPS_TO_RAS
