@@ -10,15 +10,13 @@ from craniofacial.face.cleaning import cleaned_head
 from craniofacial.face.finder import find_face
 from craniofacial.face.found import LANDMARKS, PAPER_LANDMARKS, Face
 from craniofacial.landmarks.dense import dense_points
-from craniofacial.landmarks.grid import sample_grid
+from craniofacial.landmarks.grid import MOST_ESTIMATED, sample_grid
 from craniofacial.landmarks.mask import mask_points
 from craniofacial.landmarks.mirror import opposite
 from craniofacial.landmarks.recipe import Recipe
 from craniofacial.landmarks.shape import Shape
 from craniofacial.landmarks.template import Template, shipped_template
 from craniofacial.surface.mesh import Mesh, transform_points
-
-MOST_ESTIMATED = 0.4  # of a template's points
 
 
 def extract_shape(

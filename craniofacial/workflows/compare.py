@@ -28,7 +28,7 @@ from craniofacial.workflows.extract import scan_status
 from craniofacial.workflows.extract_scan import facing, measured_status
 from craniofacial.workflows.own_landmarks import supplied_points, with_own_landmarks
 from craniofacial.workflows.parallel import DEFAULT_RESOURCES, Progress, Resources, parallel_map
-from craniofacial.workflows.scans import check_on_mesh, find_scans, open_scan
+from craniofacial.workflows.scans import check_on_mesh, find_scans, flags_of, open_scan
 
 TABLE = "comparison.csv"
 PAPER = Settings(folds=10, repeats=10)
@@ -130,7 +130,7 @@ def _measure(recipes: Mapping[str, Recipe], units: str | None, corrections: Path
     mesh, found = open_scan(item.path, units=correction.units or units, given=correction.points, plane=correction.plane)
     finding = time.process_time() - began
     check_on_mesh(supplied_points(item), mesh)
-    points, seconds, estimated = {}, {}, 0
+    points, seconds, estimated, flags = {}, {}, 0, list(found.flags)
     for name, recipe in recipes.items():
         began = time.process_time()
         given = {**(supplied_points(item) if recipe.own_landmarks else {}), **correction.points}
@@ -138,9 +138,10 @@ def _measure(recipes: Mapping[str, Recipe], units: str | None, corrections: Path
         _, shape = extract_shape(mesh, recipe, face, given=given)
         points[name] = table_points(face, shape, recipe).astype(np.float32)
         seconds[name] = finding + time.process_time() - began
-        estimated = max(estimated, int(shape.estimated.sum()))
+        if shape.estimated.sum() > estimated:
+            estimated, flags = int(shape.estimated.sum()), flags_of(face, shape, recipe)
     status = measured_status(found, estimated, correction.mirror, correction.moves_points)
-    return {"points": points, "seconds": seconds, "flags": found.flags, "status": status}
+    return {"points": points, "seconds": seconds, "flags": flags, "status": status}
 
 
 def _cohort(name: str, recipe: Recipe, values: Mapping[str, Mapping[str, Any]]) -> Cohort:

@@ -25,6 +25,7 @@ from craniofacial.surface.volume import Volume
 from craniofacial.workflows.batch import Item, find_inputs
 
 SCAN_SUFFIXES = (*MESH_SUFFIXES, *SUFFIXES)
+_MANY_ESTIMATED = 0.1
 _MEMORY_PER_FILE_BYTE = 30
 _LEAST_MEMORY = 200 * 2**20
 _VOLUME_MEMORY = 2**30
@@ -83,10 +84,12 @@ def check_on_mesh(points: Mapping[str, Floats], mesh: Mesh) -> None:
 
 def flags_of(face: Face, shape: Shape, recipe: Recipe) -> list[str]:
     """The reasons to doubt a scan's points."""
-    if recipe.method != "landmarks" or not shape.estimated.any():
-        return list(face.flags)
-    missing = [label for label, estimated in zip(shape.labels, shape.estimated, strict=True) if estimated]
-    return [*face.flags, f"Missing, as the scan has no surface there: {', '.join(missing)}."]
+    if recipe.method == "landmarks" and shape.estimated.any():
+        missing = [label for label, estimated in zip(shape.labels, shape.estimated, strict=True) if estimated]
+        return [*face.flags, f"Not seen on the scan, and so missing from the table: {', '.join(missing)}."]
+    if shape.estimated.mean() > _MANY_ESTIMATED:
+        return [*face.flags, f"{shape.estimated.mean():.0%} of the points are estimated across gaps in the scan."]
+    return list(face.flags)
 
 
 def require_repeatable(recipe: Recipe) -> None:
