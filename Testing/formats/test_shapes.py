@@ -42,6 +42,14 @@ def test_every_way_of_storing_shapes_gives_those_shapes(tmp_path, name):
     assert table.ids == ("01", "02")
 
 
+@pytest.mark.parametrize("ending", ["", "Total,,1,1,1,1,1,1\n", "\n,,,,,,,\nA note\n"])
+def test_a_plain_table_and_one_that_ends_unusually_give_the_same(tmp_path, ending):
+    text = 'Title\n\nid,sex,a_x,a_y,a_z,b_x,b_y,b_z\n"x, 1",F ,1,2,3,4,5,6\n\n\'=2,M,7,8,9,9999,9999,9999\n'
+    table = read(tmp_path, "a.csv", text + ending)
+    assert (table.ids, table.columns) == (("x, 1", "=2"), {"sex": ("F", "M")})
+    np.testing.assert_array_equal(table.points, [[[1, 2, 3], [4, 5, 6]], POINTS[1]])
+
+
 def test_labels_and_other_columns_are_kept(tmp_path):
     header, *rows = (line.split(",") for line in SAME_SHAPES["with other columns.csv"].splitlines())
     table = shapes_in(Table(header, rows))

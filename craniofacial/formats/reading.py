@@ -18,7 +18,7 @@ def reading(path: Path) -> Iterator[None]:
         raise Refusal(f"Cannot read {path.name}: {cause}.") from None
 
 
-def check_file(path: Path, limit: int) -> None:
+def check_file(path: Path, limit: float) -> None:
     """Refuse what is not a file of 1 to `limit` bytes."""
     if not path.exists():
         raise Refusal("it is a link to a file that is missing" if path.is_symlink() else "there is no such file")
@@ -33,7 +33,7 @@ def check_file(path: Path, limit: int) -> None:
         raise Refusal(f"it has {status.st_size / 2**20:,.0f} MB; the limit is {limit / 2**20:,.0f} MB")
 
 
-def read_bytes(path: Path, limit: int) -> bytes:
+def read_bytes(path: Path, limit: float) -> bytes:
     """A file's bytes, less a UTF-8 byte-order mark."""
     check_file(path, limit)
     data = path.read_bytes()
@@ -43,7 +43,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 @contextmanager
-def text_lines(path: Path, limit: int) -> Iterator[Iterator[str]]:
+def text_lines(path: Path, limit: float) -> Iterator[Iterator[str]]:
     """The lines of a UTF-8 file."""
     check_file(path, limit)
     try:

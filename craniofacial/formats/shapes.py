@@ -1,33 +1,40 @@
 """A cohort's shapes: a table with a row for each head, a TPS file, MorphoJ's text, or a folder of landmark files."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from craniofacial.arrays import Floats
 from craniofacial.errors import Refusal, listing
-from craniofacial.formats.cells import clean, decimals_for, to_coordinates, to_number
+from craniofacial.formats.cells import clean, decimals_for, to_coordinates
 from craniofacial.formats.folders import files_under, unique_ids
-from craniofacial.formats.labels import ID_NAMES, plain_name
 from craniofacial.formats.markups import MARKUP_SUFFIXES, Markups, blank_missing, numbered, read_markups
 from craniofacial.formats.meshes import LPS_TO_RAS
 from craniofacial.formats.output import write_bytes
 from craniofacial.formats.reading import reading
-from craniofacial.formats.tables import Row, Table, csv_line, stream_rows, write_table
+from craniofacial.formats.shape_columns import Layout, is_header, layout_of
+from craniofacial.formats.tables import (
+    MAX_ROWS,
+    Row,
+    Table,
+    csv_line,
+    is_workbook,
+    separator_of,
+    stream_rows,
+    write_table,
+)
 from craniofacial.formats.tps import read_tps, write_tps
 
 SHAPES_FILE = "shapes.csv"
 SHAPE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".tps", ".txt")
 MAX_SHAPES_BYTES = 16 * 2**30
-_TOTALS = ("total", "totals", "grand total", "sum")
-_AXIS_LAST = re.compile(r"(?P<point>.*?)(?P<gap>[ _.:-]*)(?P<axis>[xyz])", re.IGNORECASE)
-_AXIS_FIRST = re.compile(r"(?P<axis>[xyz])(?P<gap>[ _.:-]*)(?P<point>.+)", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,86 +47,56 @@ class ShapeTable:
     columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
 
-def _named_axes(header: list[str], pattern: re.Pattern[str]) -> dict[tuple[str, str, int], dict[str, int]]:
-    """The columns of each axis, for each point that has two or three, by its label, spelling and repeat."""
-    points: dict[tuple[str, str, int], dict[str, int]] = defaultdict(dict)
-    seen: Counter[tuple[str, str, str]] = Counter()
-    for number, name in enumerate(header):
-        if match := pattern.fullmatch(re.sub(r"\s*[(\[]\w+[)\]]$", "", name)):  # less a unit
-            point, gap, axis = match["point"], match["gap"], match["axis"].lower()
-            points[point, gap, seen[point, gap, axis]][axis] = number
-            seen[point, gap, axis] += 1
-    return {key: axes for key, axes in points.items() if len(axes) > 1}
+def _is_total(name: str) -> bool:
+    return name.casefold().rstrip(":") in ("total", "totals", "grand total", "sum")
 
 
-def _coordinate_columns(header: list[str], first_row: list[str]) -> tuple[list[int], Sequence[str]]:
-    """The columns of x, y and z of each point in turn, and the points' labels."""
-    points = max((_named_axes(header, pattern) for pattern in (_AXIS_LAST, _AXIS_FIRST)), key=len)
-    if partial := [key[0] for key, axes in points.items() if len(axes) < 3]:
-        raise Refusal(f"each point needs columns for x, y and z, and these have only two: {listing(partial)}")
-    if len(points) == 1:
-        raise Refusal("it has a row for each point, where a row for each head is expected: id, then x, y, z of each")
-    if points:
-        columns = [axes[axis] for axes in points.values() for axis in "xyz"]
-        return columns, tuple(key[0] or str(number) for number, key in enumerate(points, 1))
-    series = defaultdict(list)  # such as V1, V2, ... from R, or ProcCoord1, ... from MorphoJ
-    for number, name in enumerate(header[1:], 1):
-        if name[-1:].isdigit():
-            series[name.rstrip("0123456789")].append(number)
-    columns = max(series.values(), key=len, default=[])
-    if 2 * len(columns) < len(header):
-        columns = [number for number, cell in enumerate(first_row) if number and to_number(cell) is not None]
-    if not columns or len(columns) % 3 or columns[-1] - columns[0] != len(columns) - 1:
-        raise Refusal(
-            f"it has {len(columns):,} columns of numbers after the id, where x, y and z of each point are expected; "
-            "name them like n_x, n_y, n_z"
-        )
-    return columns, numbered(len(columns) // 3)
-
-
-def _from_rows(rows: Iterator[Row]) -> ShapeTable:
-    top, second = next(rows), next(rows, None)
-    header, first = [clean(name) for name in top[1]], [second] if second else []
-    while len(header) > 1 and not header[-1]:
-        header.pop()
-    numbers = [to_number(name) for name in header[len(header) // 2 :]]
-    if None not in numbers and not (len(numbers) > 1 and (np.diff(np.array(numbers)) == 1).all()):  # no header
-        header, first = ["id", *[""] * (len(top[1]) - 1)], [top, *first]
-        while len(header) > 1 and not any(cells[len(header) - 1 :][:1] != [""] for _, cells in first):
-            header.pop()
-    if not first:
-        raise Refusal("it has a header and no rows")
-    columns, labels = _coordinate_columns(header, first[0][1][: len(header)])
-    others = sorted(set(range(len(header))) - set(columns))
-    if not others:
-        raise Refusal("it has no column of ids")
-    names = [plain_name(header[number]) for number in others]
-    id_column = others[names.index("id")] if "id" in names else others[0]
-    if not header[id_column]:  # the row numbers of R or pandas, unless nothing else looks like an id
-        id_column = next((number for number, name in zip(others, names, strict=True) if name in ID_NAMES), id_column)
-    in_one_run = columns == list(range(columns[0], columns[0] + len(columns)))
-    pick: Callable[[list[str]], Sequence[str]] = itemgetter(
-        *([slice(columns[0], columns[-1] + 1)] if in_one_run else columns)
-    )
-    texts: dict[int, list[str]] = {number: [] for number in others}
-    last = max(columns)
+def _read_rows(rows: Iterator[Row], layout: Layout) -> tuple[list[list[str]], np.ndarray]:
+    """Each head's text cells, and its coordinates."""
+    texts, pick, last = [], itemgetter(*layout.coordinates), max(layout.coordinates)
 
     def coordinates() -> Iterator[Floats]:
-        for line, cells in chain(first, rows):
-            name = clean(cells[id_column]).casefold().rstrip(":") if id_column < len(cells) else ""
-            if not any(cells[1:]) or name in _TOTALS or not (name or re.search(r"\d", "".join(cells))):
+        for line, cells in rows:
+            name, *others = (clean(cells[number]) if number < len(cells) else "" for number in layout.texts)
+            if not any(cells[1:]) or _is_total(name) or not (name or re.search(r"\d", "".join(cells))):
                 continue  # a note, a sum, or a row of units
             if len(cells) <= last:
-                raise Refusal(f"line {line} is cut short: it has {len(cells):,} of {len(header):,} cells")
-            for number, column in texts.items():
-                column.append(clean(cells[number]) if number < len(cells) else "")
-            if not texts[id_column][-1]:
+                raise Refusal(f"line {line} is cut short: it has {len(cells):,} of {len(layout.header):,} cells")
+            if not name:
                 raise Refusal(f"line {line} has no id")
-            yield blank_missing(to_coordinates(pick(cells), f"line {line}").reshape(-1, 3))
+            texts.append([name, *others])
+            yield to_coordinates(pick(cells), f"line {line}")
 
-    points: np.ndarray = np.fromiter(coordinates(), np.dtype((float, (len(labels), 3))))
-    ids = tuple(texts.pop(id_column))
-    return ShapeTable(ids, points, labels, {header[n]: tuple(cells) for n, cells in texts.items() if header[n]})
+    return texts, np.fromiter(coordinates(), np.dtype((float, len(layout.coordinates))))
+
+
+def _read_plain(path: Path, line: int, layout: Layout) -> tuple[list[list[str]], np.ndarray] | None:
+    """The same, three times as fast, for text in which nothing is unusual from this line on; otherwise None."""
+    count = len(layout.coordinates)
+    before = len(layout.header) - count
+    if is_workbook(path) or list(layout.coordinates) != list(range(before, before + count)):
+        return None
+    kind = np.dtype([("texts", object, (before,)), ("points", float, (count,))])
+    options: dict[str, Any] = {"comments": None, "quotechar": '"', "encoding": "utf-8-sig", "ndmin": 1}
+    try:
+        rows = np.loadtxt(path, kind, delimiter=separator_of(path), skiprows=line - 1, **options)
+    except ValueError:
+        return None
+    texts = [[clean(cells[number]) for number in layout.texts] for cells in rows["texts"].tolist()]
+    unusual = any(not name or _is_total(name) or '"' in "".join([name, *others]) for name, *others in texts)
+    return None if unusual or len(rows) > MAX_ROWS or np.isinf(rows["points"]).any() else (texts, rows["points"].copy())
+
+
+def _from_rows(rows: Iterator[Row], path: Path | None = None) -> ShapeTable:
+    top = next(rows)
+    names = top[1] if is_header(top[1]) else None
+    if not (first := next(rows, None) if names else top):
+        raise Refusal("it has a header and no rows")
+    layout = layout_of(names, first[1])
+    texts, values = (path and _read_plain(path, first[0], layout)) or _read_rows(chain([first], rows), layout)
+    ids, *others = zip(*texts, strict=True) if texts else [()]
+    columns = {layout.header[number]: cells for number, cells in zip(layout.texts[1:], others, strict=False)}
+    return ShapeTable(ids, blank_missing(values.reshape(len(ids), len(layout.labels), 3)), layout.labels, columns)
 
 
 def _is_automatic(labels: Sequence[str]) -> bool:
@@ -186,7 +163,7 @@ def read_shapes(path: Path | str) -> ShapeTable:
         return ShapeTable(unique_ids([path], MARKUP_SUFFIXES), head.points[None] * LPS_TO_RAS, head.labels)
     with reading(path):
         if path.suffix.lower() != ".tps":
-            return _checked(_from_rows(stream_rows(path, MAX_SHAPES_BYTES)))
+            return _checked(_from_rows(stream_rows(path, MAX_SHAPES_BYTES), path))
         ids, heads = zip(*read_tps(path), strict=True)
         return _checked(_stacked(ids, [Markups(points, numbered(len(points))) for points in heads]))
 

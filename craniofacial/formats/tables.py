@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from craniofacial.formats.reading import check_file, reading, text_lines
 MAX_ROWS = 1_000_000
 MAX_TEXT_TABLE_BYTES = 2**28
 _SEPARATORS = "\t;,| "  # of two that fit equally, the first wins: commas between semicolons are decimal
+_EXCELS_HINT = re.compile(r"^sep=([^\w\"\n])\n", re.IGNORECASE)
 _ROWS_TO_JUDGE_BY = 30
 _NOT_TEXT = {b"PK\x03\x04": "a zip archive or an xlsx workbook", b"\xd0\xcf\x11\xe0": "an old or encrypted workbook"}
 
@@ -47,11 +49,25 @@ def _usual_width(widths: Iterable[int]) -> tuple[int, int]:
     return max(((count, width) for width, count in Counter(widths).items() if width > 1), default=(0, 1))
 
 
-def _separator(lines: list[str]) -> str:
+def is_workbook(path: Path) -> bool:
+    """Whether a file's name says that it is an Excel workbook."""
+    return path.suffix.lower() in (".xlsx", ".xlsm")
+
+
+def separator_of(path: Path) -> str:
+    """What stands between a text table's cells."""
+    with text_lines(path, math.inf) as file:
+        lines = [line for line in islice(file, _ROWS_TO_JUDGE_BY) if line.strip()]
+    if any("\0" in line for line in lines):
+        raise Refusal("it is not UTF-8 text")
+    if lines and (hint := _EXCELS_HINT.fullmatch(lines[0])):
+        return hint[1]
+
     def fit(separator: str) -> tuple[float, int]:
         """The share of rows that it splits alike, and into how many cells."""
         try:
-            widths = [len(cells) for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True)]
+            present = any(separator in line for line in lines)
+            widths = [len(cells) for cells in csv.reader(lines * present, delimiter=separator, skipinitialspace=True)]
         except csv.Error:
             return 0, 1
         count, width = _usual_width(widths)
@@ -67,14 +83,8 @@ def _text_rows(path: Path, limit: int) -> Iterator[Row]:
         if kind := _NOT_TEXT.get(file.read(4)):
             raise Refusal(f"it is {kind}; give it the right name, or save it as .csv or .xlsx")
     with text_lines(path, limit) as lines:
-        first = list(islice(lines, _ROWS_TO_JUDGE_BY))
-        if any("\0" in line for line in first):
-            raise Refusal("it is not UTF-8 text")
-        if first and first[0].lower().startswith("sep=") and len(first[0].rstrip("\n")) == 5:  # Excel's hint
-            separator, first[0] = first[0][4], "\n"
-        else:
-            separator = _separator([line for line in first if line.strip()])
-        reader = csv.reader(chain(first, lines), delimiter=separator, skipinitialspace=True)
+        separator, first = separator_of(path), next(lines, "")
+        reader = csv.reader(chain([_EXCELS_HINT.sub("", first)], lines), delimiter=separator, skipinitialspace=True)
         try:
             for cells in reader:
                 if len(cells) < 1000 and any(cell.count("\n") > 1 and cell.count(separator) > 1 for cell in cells):
@@ -86,7 +96,7 @@ def _text_rows(path: Path, limit: int) -> Iterator[Row]:
 
 def stream_rows(path: Path, limit: int = MAX_TEXT_TABLE_BYTES) -> Iterator[Row]:
     """The rows from the first that is as wide as most, which leaves out titles; no empty row and no # comment."""
-    if path.suffix.lower() in (".xlsx", ".xlsm"):
+    if is_workbook(path):
         from craniofacial.formats.workbooks import workbook_rows
 
         source = workbook_rows(path)
