@@ -1,5 +1,7 @@
 """The project's own grid on a head: evenly spread, mirror-symmetric and finest on the face."""
 
+from typing import Any
+
 import numpy as np
 from scipy.spatial import ConvexHull
 from vtkmodules.vtkCommonCore import reference
@@ -17,7 +19,7 @@ MIRROR = np.array([-1.0, 1.0, 1.0])
 
 def outermost_hits(head: Mesh, directions: Floats) -> Floats:
     """Where rays from the centre last cross the skin, or the plane that closes the neck."""
-    locator = vtkStaticCellLocator()
+    locator: Any = vtkStaticCellLocator()  # its stubs lack the arguments passed by reference
     locator.SetDataSet(to_polydata(head))
     locator.BuildLocator()
     hits = CENTRE + directions * ((NECK_BOTTOM - CENTRE[1]) / np.minimum(directions[:, 1], -0.01))[:, None]

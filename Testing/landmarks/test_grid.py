@@ -58,7 +58,7 @@ def test_points_across_a_hole_are_marked_and_not_taken_from_the_back_of_the_head
 
 def test_too_many_estimated_points_are_refused(head, face):
     with pytest.raises(Refusal, match="no surface at"):
-        sample_grid(kept(head, ~touching(head, head.points[:, 0] > 10)), face, Grid())
+        sample_grid(kept(head, ~touching(head, head.points[:, 0] > 0)), face, Grid())
 
 
 def test_a_loose_piece_in_front_of_the_face_is_not_measured(head, face):

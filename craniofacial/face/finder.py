@@ -41,8 +41,7 @@ def find_face(
         A point on the symmetry plane and its normal, in the mesh's coordinates.
     """
     given = _checked(units, given or {}, plane)
-    sampler = Sampler(mesh)
-    if not 0 < sampler.areas.sum() < np.inf:
+    if not len(mesh.faces) or not 0 < (sampler := Sampler(mesh)).areas.sum() < np.inf:
         raise Refusal("The mesh has no surface.")
     best = search(sampler, units)
     if given and not (best and best.merit >= NOT_A_FACE and _agrees(best.fit, given)):
@@ -109,7 +108,7 @@ def _flags(face: Face, best: Candidate, given: Mapping[str, Floats]) -> tuple[st
         flags.append("The scan shows more than one face: check that this is the right one, or give its nose tip.")
     if odd := [name for name, share in best.quality.features.items() if share < 0.3]:
         flags.append(f"Unusual anatomy, an artefact or a poor fit at the {' and '.join(odd)}: check the points there.")
-    if best.quality.coverage < 0.75:
+    if best.quality.coverage < 0.85:
         flags.append(f"Only {best.quality.coverage:.0%} of the face is in the scan.")
     if missing := [label for label in ("prn", "se", "pg") if label in face.unseen]:
         flags.append(f"The scan has no surface at {', '.join(missing)}; the position is estimated.")

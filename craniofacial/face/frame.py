@@ -8,7 +8,8 @@ import numpy as np
 from craniofacial.arrays import Floats
 from craniofacial.face.fit import Fit, Patch, Step, match, refine
 from craniofacial.face.patches import upper_face_patch
-from craniofacial.surface.align import affine, rotation, scale_of
+from craniofacial.face.prior import load_prior
+from craniofacial.surface.align import affine, rotation, scale_of, similarity
 from craniofacial.surface.normals import unit
 from craniofacial.surface.sampling import Cloud
 
@@ -19,8 +20,12 @@ _TOLERANCES = (1.5, 1.0, 0.7)
 def upright_pose(cloud: Cloud, fit: Fit, plane: tuple[Floats, Floats] | None) -> Floats:
     """The 4 x 4 pose, at the fit's scale, with this symmetry plane (a point and a normal) or the scan's own."""
     patch = upper_face_patch()
-    upper = refine(cloud, fit, patch, [Step(len(fit.weights), 0.7, 3)] * 4)
-    pose = _symmetric(cloud, upper, patch) if plane is None else _onto_plane(upper.pose, *plane)
+    upper = refine(cloud, fit, patch, [Step(len(fit.weights), 0.5, 6)] * 4)
+    # The fit's own pose is a guess at the whole face's, which a bump on the brow sways far more than this one.
+    onto_mean = similarity(patch.points(upper.weights), load_prior().mean[patch.vertices])
+    pitch = rotation(np.array([np.arctan2(onto_mean[2, 1], onto_mean[1, 1]), 0, 0]))
+    level = affine(pitch, onto_mean[:3, 3] * [0, 1, 1])
+    pose = level @ (_symmetric(cloud, upper, patch) if plane is None else _onto_plane(upper.pose, *plane))
     return affine(np.eye(3) * scale_of(fit.pose) / scale_of(pose)) @ pose
 
 
@@ -49,6 +54,6 @@ def _onto_plane(pose: Floats, point: Floats, normal: Floats) -> Floats:
     """The nearest pose that takes this plane of the scan to x = 0."""
     normal = unit(pose[:3, :3] @ normal)
     axis = np.cross(normal * np.copysign(1, normal[0]), [1, 0, 0])
-    turned = affine(rotation(unit(axis) * np.arcsin(min(1.0, np.linalg.norm(axis))))) @ pose
+    turned = affine(rotation(unit(axis) * np.arcsin(np.linalg.norm(axis).clip(max=1)))) @ pose
     turned[0, 3] = -turned[0, :3] @ point
     return turned

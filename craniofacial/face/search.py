@@ -20,11 +20,12 @@ from craniofacial.surface.sampling import Cloud, Sampler
 
 SURE = 0.6  # a fit of this quality ends the search
 NOT_A_FACE = 0.42
+_HOPELESS = 0.13  # after the coarse fit
 _ENOUGH_COVERAGE = 0.55
 _FIT_SPACING = 1.3
 _DRIFT = 18.0  # a fit that ends this many millimetres from its start has left its surface points, and starts again
 _RIVAL = 0.55  # a rough pose elsewhere with this share of the best one's score may be a second face
-_EXTENTS = (90.0, 1500.0)  # the square root of a scan's area in millimetres, from an infant's face to a whole body
+_EXTENTS = (90.0, 2000.0)  # the square root of a scan's area in millimetres, from an infant's face to a whole body
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +86,7 @@ def fit_from(sampler: Sampler, pose: Floats, anchors: Mapping[str, Floats] | Non
             return Candidate(fit, cloud, Quality({}, 0.0))
         fit = refine(cloud, Fit.at(start), face_patch(200), COARSE, anchors)
         rough = Candidate(fit, cloud, assess(cloud, fit, face_patch(200)))
-        if rough.merit < NOT_A_FACE / 2 and not anchors:
+        if rough.merit < _HOPELESS and not anchors:
             return rough
         mean = load_prior().mean[: len(LANDMARKS)]
         if np.abs(transform_points(start @ np.linalg.inv(fit.pose), mean) - mean).max() < _DRIFT:

@@ -16,7 +16,7 @@ from craniofacial.surface.depth import row_depths
 from craniofacial.surface.mesh import Mesh
 
 MOST_PLANES = 301
-MOST_ESTIMATED = 0.25
+MOST_ESTIMATED = 0.4  # a scan from 40 degrees aside lacks up to a third
 # Left, right, bottom, top. Across, -1 and 1 are the ends of each row of the whole face's grid, the subject's right
 # first. Up, 0 is the chin tip and 1 the sellion.
 REGIONS = {"midface": (-1.0, 1.0, 0.27, 1.0), "nose": (-0.42, 0.42, 0.45, 1.0), "forehead": (-1.0, 1.0, 1.0, 1.3)}

@@ -10,6 +10,7 @@ from craniofacial.arrays import Floats, Ints
 from craniofacial.surface.mesh import Mesh
 from craniofacial.surface.normals import area_vectors, unit
 
+_OUTSIZED = 2000  # times a large triangle's area: such a one leads to a stray vertex, and is not sampled
 _PLASTIC = 1.324717957244746  # its powers give the most even sequence in two dimensions
 
 
@@ -47,12 +48,14 @@ class Sampler:
         self.mesh = mesh
         self._vectors = area_vectors(mesh)
         self.areas = np.sqrt(np.einsum("ni,ni->n", self._vectors, self._vectors))
+        some = self.areas[:: len(self.areas) // 2000 + 1]
+        self.areas[self.areas > _OUTSIZED * np.sort(some)[int(0.9 * len(some))]] = 0
 
     def sample(self, spacing: float, triangles: Ints | None = None) -> Cloud:
         """Points about `spacing` apart, on all triangles or on these."""
         totals = np.cumsum(self.areas if triangles is None else self.areas[triangles])
         steps = np.arange(int(totals[-1] / spacing**2) if len(totals) else 0) + 0.5
-        chosen = np.searchsorted(totals, steps * spacing**2)
+        chosen: Ints = np.searchsorted(totals, steps * spacing**2)
         if triangles is not None:
             chosen = triangles[chosen]
         u, v = steps / _PLASTIC, steps / _PLASTIC**2
