@@ -2,6 +2,7 @@ import shutil
 from contextlib import suppress
 from datetime import date
 
+import imagecodecs
 import numpy as np
 import pydicom
 import pytest
@@ -9,6 +10,7 @@ import SimpleITK as sitk
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pydicom import uid
+from pydicom.encaps import encapsulate
 from scipy.spatial.transform import Rotation
 
 from craniofacial.errors import Refusal
@@ -44,6 +46,9 @@ def store(datasets, folder, form):
     for dataset in datasets:
         if form == "rle":
             dataset.compress(uid.RLELossless, generate_instance_uid=False, encoding_plugin="pydicom")
+        elif form in ENCODERS:
+            dataset.add_new("PixelData", "OB", encapsulate([bytes(ENCODERS[form](dataset.pixel_array))]))
+            dataset.file_meta.TransferSyntaxUID = getattr(uid, form)
         elif form == "big endian":
             dataset.PixelData = np.frombuffer(dataset.PixelData, "<i2").byteswap().tobytes()
             dataset.file_meta.TransferSyntaxUID = uid.ExplicitVRBigEndian
@@ -54,32 +59,21 @@ def store(datasets, folder, form):
         if form == "no preamble":
             data = path.read_bytes()
             path.write_bytes(data[data.index(b"\x08\0\x05\0") :])
-        elif form.startswith("JPEG"):
-            compress(path, form)
     return folder
 
 
-def compress(path, syntax):
-    import gdcm
-
-    reader, change, writer = gdcm.ImageReader(), gdcm.ImageChangeTransferSyntax(), gdcm.ImageWriter()
-    reader.SetFileName(str(path))
-    assert reader.Read()
-    change.SetTransferSyntax(gdcm.TransferSyntax(getattr(gdcm.TransferSyntax, syntax)))
-    change.SetInput(reader.GetImage())
-    assert change.Change()
-    writer.SetFile(reader.GetFile())
-    writer.SetImage(change.GetOutput())
-    writer.SetFileName(str(path))
-    assert writer.Write()
-
-
+ENCODERS = {
+    "JPEGLosslessSV1": lambda pixels: imagecodecs.jpeg8_encode(pixels.view("u2"), lossless=True, bitspersample=16),
+    "JPEGLSLossless": lambda pixels: imagecodecs.jpegls_encode(pixels.view("u2")),
+    "JPEG2000Lossless": lambda pixels: imagecodecs.jpeg2k_encode(pixels, codecformat="j2k", reversible=True),
+}
 FORMS = ["explicit", "implicit", "no preamble", "big endian", "rle", "enhanced"]
 
 
-@pytest.mark.parametrize("form", [*FORMS, "JPEGLosslessProcess14_1", "JPEGLSLossless", "JPEG2000Lossless"])
+@pytest.mark.parametrize("form", [*FORMS, *ENCODERS])
 def test_a_series_is_ordered_cut_and_cleaned(tmp_path, form):
     volume = sample()
+    volume.voxels[::2] *= -1
     source = store(slices(volume), tmp_path / "in", form)
     cut = np.random.default_rng(1).random(volume.voxels.shape) < 0.3
 

@@ -12,6 +12,7 @@ from pydicom.pixels import get_decoder, pixel_array
 
 from craniofacial.arrays import Floats, Ints
 from craniofacial.errors import Refusal
+from craniofacial.formats.dicom.jpeg import plugin_for
 from craniofacial.formats.dicom.series import frame_count, frame_value, parsing, read_dataset
 from craniofacial.formats.stored import LPS_TO_RAS, StoredVolume, check_size, spans_space
 
@@ -118,12 +119,13 @@ def _pixels(path: Path, dataset: Dataset) -> NDArray[Any]:
     """Decoded, less any overlay in the unused high bits."""
     syntax = dataset.file_meta.TransferSyntaxUID
     try:
+        plugin = plugin_for(syntax)
         is_readable = get_decoder(syntax).is_available
     except NotImplementedError:
         is_readable = False
     if not is_readable:
         raise Refusal(f"{path.name} is compressed as {syntax.name}, which no installed decoder reads")
-    return pixel_array(dataset, raw=True, correct_unused_bits=True)
+    return pixel_array(dataset, raw=True, decoding_plugin=plugin, correct_unused_bits=True)
 
 
 def _grid(images: list[_Image], plane: tuple[int, int]) -> tuple[Floats, Ints, list[str]]:
