@@ -30,7 +30,7 @@ def scene(swallowed, caplog):
     user.close_scene()
     vtk.vtkOutputWindow.SetInstance(usual)
     unread = list(desk.errors)
-    for shown in (desk.errors, desk.pages, desk.paths, desk.exits):
+    for shown in (desk.errors, desk.pages, desk.paths, desk.answers, desk.exits):
         shown.clear()
     if swallowed:
         raise swallowed[0]

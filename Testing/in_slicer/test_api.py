@@ -45,7 +45,7 @@ def test_the_product_uses_only_what_slicer_has(api):
     ("file", "right", "wrong"),
     [
         ("craniofacial/gui/landmarks_scan.py", "inputSelector.currentNode()", "inputSelector.currentNod()"),
-        ("craniofacial/gui/landmarks_scan.py", "ui.planesSpin.value", "ui.planesSpin.value()"),
+        ("craniofacial/gui/landmarks_scan.py", "ui.aboveSpin.value >=", "ui.aboveSpin.value() >="),
         ("craniofacial/gui/landmarks_scan.py", "ui.sampleButton", "ui.samplesButton"),
         ("craniofacial/gui/classifier_face.py", "thresholdSlider.maximum", "thresholdSlider.maximun"),
         ("craniofacial/gui/panel.py", 'cancelButton.connect("clicked()"', 'cancelButton.connect("cliked()"'),

@@ -36,8 +36,8 @@ def test_the_points_lie_on_their_mesh(scene, extracted, scan, name):
 def test_the_transform_takes_the_scan_to_its_normalised_mesh(scene, extracted):
     points = user.open_markups(extracted / "out/untagged.mrk.json")
     pose, storage = scene.AddNewNodeByClass("vtkMRMLTransformNode"), slicer.vtkMRMLTransformStorageNode()
-    storage.SetFileName(str(extracted / "out/meshes/untagged.tfm"))
+    storage.SetFileName(str(extracted / "out/normalised/untagged.tfm"))
     assert storage.ReadData(pose)
     points.SetAndObserveTransformNodeID(pose.GetID())
-    normalised = user.open_model(extracted / "out/meshes/untagged.ply")
+    normalised = user.open_model(extracted / "out/normalised/untagged.ply")
     assert user.distances_to(normalised, user.world_points(points)[::11]).max() < 0.01

@@ -54,7 +54,7 @@ def test_the_references_examples_run(tmp_path, monkeypatch):
     for name in MODULES:
         application.load_module(name)
     page = (application.CHECKOUT / "docs/reference/slicer-logic.md").read_text("utf-8")
-    for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+    for example in re.findall(r"```python not-run\n(.*?)```", page, re.DOTALL):
         exec(example, {"slicer": slicer})
     assert sorted(path.name for path in tmp_path.iterdir()) == ["defaced.nii.gz", "model.json"]
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from craniofacial.cli.main import main
 from craniofacial.formats.corrections import read_correction
 from craniofacial.formats.extraction import read_status
 from craniofacial.formats.markups import read_markups
@@ -247,3 +248,19 @@ def test_a_folder_is_run_reviewed_worst_first_corrected_and_run_again(panel, sca
     assert read_correction(out, "c").note == "unreadable"
     assert not read_correction(out, third.id).moves_points
     np.testing.assert_allclose(read_markups(out / f"{second.id}.mrk.json").points, corrected, atol=0.01)
+
+
+def test_a_run_does_not_silently_undo_the_commands_mirroring(panel, scan, tmp_path):
+    write_mesh(tmp_path / "scans/a.ply", scan.mesh)
+    out = tmp_path / "out"
+    assert main(["extract", str(tmp_path / "scans"), "-o", str(out), "--mirror", "a"]) == 0
+    panel.ui.scansPath.currentPath, panel.ui.outputPath.currentPath = str(tmp_path / "scans"), str(out)
+    user.desk.answers.append(False)
+    assert user.click(panel, "runButton").startswith("Nothing was changed")
+    for button in ("reviewButton", "mirrorCheck", "runButton"):
+        user.click(panel, button)
+    assert read_status(out)[0].mirrored
+    user.click(panel, "mirrorCheck")
+    user.desk.answers.append(True)
+    user.click(panel, "runButton")
+    assert not read_status(out)[0].mirrored

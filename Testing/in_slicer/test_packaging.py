@@ -45,7 +45,8 @@ def test_cmake_installs_every_file_once(installed):
 def test_the_installed_modules_load_in_a_fresh_slicer_and_work(installed, tmp_path):
     host = tmp_path / "Testing/in_slicer/host"
     shutil.copytree(Path(__file__).parent / "host", host)
-    command = [sys.executable, "-I", "-S", host / "start_installed.py", installed, tmp_path]
+    packages = [entry for entry in sys.path if entry.endswith("-packages")]
+    command = [sys.executable, "-I", "-S", host / "start_installed.py", installed, tmp_path, *packages]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
     assert done.stdout.splitlines() == [

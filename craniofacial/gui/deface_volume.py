@@ -10,7 +10,7 @@ from craniofacial.deface.settings import Settings
 from craniofacial.errors import Refusal
 from craniofacial.gui.dialogs import ask_to_save
 from craniofacial.gui.panel import Panel, lacks_path, offer, path_in
-from craniofacial.gui.views import look_at_models, show_in_coronal_view
+from craniofacial.gui.views import look_at_models, show_in_coronal_view, show_label
 from craniofacial.scene import deface, samples
 from craniofacial.scene.results import Results, facts_of, is_result
 from craniofacial.scene.task import Steps
@@ -134,7 +134,7 @@ class VolumeSection:
         results, shown = self._results(), self.ui.previewCheck.checked
         if deface.BEFORE in results:
             results[deface.BEFORE].GetDisplayNode().SetScalarVisibility(shown and deface.CUT in results)
-        slicer.util.setSliceViewerLayers(label=results.get(deface.CUT) if shown else None, labelOpacity=0.5)
+        show_label(results.get(deface.CUT) if shown else None, but_over=results.get(deface.DEPTH_MAP))
 
     def _refresh(self) -> None:
         results = self._results()

@@ -1,4 +1,4 @@
-"""Asking for a file's name."""
+"""Asking the user."""
 
 from pathlib import Path
 
@@ -15,3 +15,7 @@ def ask_to_save(title: str, name: str, kinds: str) -> Path | None:
 def ask_to_open(title: str, kinds: str) -> Path | None:
     chosen = qt.QFileDialog.getOpenFileName(slicer.util.mainWindow(), title, "", kinds)
     return Path(chosen) if chosen else None
+
+
+def confirm(question: str) -> bool:
+    return bool(slicer.util.confirmOkCancelDisplay(question, textFormat=qt.Qt.PlainText))

@@ -6,9 +6,12 @@ from functools import partial
 from slicer.i18n import tr as _
 
 from craniofacial.errors import Refusal
+from craniofacial.formats.cells import listing
+from craniofacial.gui.dialogs import confirm
 from craniofacial.gui.landmarks_scan import ScanSection
 from craniofacial.gui.panel import Panel, lacks_path, path_in
 from craniofacial.gui.views import look_at_models, open_page
+from craniofacial.scene.jobs.landmarks import no_longer_mirrored
 from craniofacial.scene.review import Review, extract_folder, open_review
 from craniofacial.scene.task import Steps
 
@@ -42,6 +45,10 @@ class FolderSection:
     def _run(self) -> Steps[str]:
         scans, out = path_in(self.ui.scansPath), path_in(self.ui.outputPath)
         yield from self._save()
+        if ids := (yield partial(no_longer_mirrored, out)):
+            question = _("The last run mirrored these scans, and this one will not: {ids}. Run all the same?")
+            if not confirm(question.format(ids=listing(ids))):
+                return _("Nothing was changed. To keep a scan mirrored, tick Mirror in the review.")
         rows = yield from extract_folder(scans, out, self._scan.recipe(), self._scan.units())
         counts = Counter(row.status for row in rows)
         return _("{total} scans: {good} good, {flagged} flagged, {failed} not measured, {excluded} excluded.").format(
@@ -72,7 +79,7 @@ class FolderSection:
             finally:
                 correction = review.correction
                 ui.excludeCheck.checked = bool(correction and correction.exclude)
-                ui.mirrorCheck.checked = bool(correction and correction.mirror) or review.row.mirrored
+                ui.mirrorCheck.checked = bool(correction and correction.mirror)
                 ui.noteEdit.text = correction.note if correction else ""
             ui.inputSelector.setCurrentNode(review.node)
             look_at_models(review.node)

@@ -235,3 +235,4 @@ def show_table(view: slicer.qMRMLTableView, table: slicer.vtkMRMLTableNode | Non
     if view.mrmlTableNode() is not table:
         view.setMRMLTableNode(table)
     view.resizeColumnsToContents()
+    view.resizeRowsToContents()

@@ -25,15 +25,15 @@ def look_at(centre: Floats, span: float, front: Floats = FRONT, up: Floats = UP)
             node.SetViewUp(*(up / np.linalg.norm(up)))
             node.SetParallelScale(span / 2)
         node.ResetClippingRange()
-    for view in slicer.util.getNodesByClass("vtkMRMLViewNode"):
-        view.SetBoxVisible(False)
-        view.SetAxisLabelsVisible(False)
+    for node in slicer.util.getNodesByClass("vtkMRMLViewNode"):
+        node.SetBoxVisible(False)
+        node.SetAxisLabelsVisible(False)
 
 
 def look_at_face(face: Face) -> None:
     """Show a face from a little to its left, however it lies."""
     to_world = np.linalg.inv(face.pose)[:3, :3]
-    centre = face.to_scan((face.landmarks["se"] + face.landmarks["sn"]) / 2)
+    centre = face.to_scan((face.landmarks["se"] + face.landmarks["sn"]) / 2 - [0, 0, 45 * face.size])
     span = _FACE_VIEW_MM * face.size * float(np.linalg.norm(to_world[:, 0]))
     look_at(centre, span, front=to_world @ [0.35, 0.08, 1], up=to_world[:, 1])
 
@@ -57,6 +57,14 @@ def show_in_coronal_view(picture: slicer.vtkMRMLScalarVolumeNode) -> None:
         view.mrmlSliceNode().SetOrientationToCoronal()
         view.mrmlSliceNode().RotateToVolumePlane(picture)
         view.fitSliceToBackground()
+
+
+def show_label(label: slicer.vtkMRMLLabelMapVolumeNode | None, but_over: slicer.vtkMRMLVolumeNode | None) -> None:
+    """Lay a label map over every slice view, apart from those that show one volume."""
+    for layers in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode"):
+        spared = but_over is not None and layers.GetBackgroundVolumeID() == but_over.GetID()
+        layers.SetLabelVolumeID(None if spared or label is None else label.GetID())
+        layers.SetLabelOpacity(0.5)
 
 
 def open_page(path: Path) -> None:

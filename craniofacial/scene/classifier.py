@@ -13,13 +13,11 @@ from craniofacial.analysis.model import Model, Predictions
 from craniofacial.analysis.settings import THRESHOLD, Settings
 from craniofacial.errors import Refusal
 from craniofacial.face.found import Face
-from craniofacial.formats.cells import clean
 from craniofacial.formats.model import model_from_dict, model_to_dict, read_model, write_model
 from craniofacial.formats.output import check_outputs
-from craniofacial.formats.tables import Table
 from craniofacial.scene import charts, weights
 from craniofacial.scene.jobs import classifier as jobs
-from craniofacial.scene.nodes import cells_of, file_of, set_table
+from craniofacial.scene.nodes import file_of, packed_columns, set_table
 from craniofacial.scene.results import Results, facts_of, store_facts
 from craniofacial.scene.source import Source
 from craniofacial.scene.task import Steps
@@ -56,17 +54,19 @@ def train(
     shapes: TableOrPath, labels: TableOrPath | None, column: str | None, subject: str | None, settings: Settings
 ) -> Steps[tuple["Training", "Intake"]]:
     """Train, and replace the scene's model, figures, charts and weights."""
-    table = None if labels is None else _labels(labels)
-    training, intake = yield partial(jobs.train, _shapes(shapes), table, column, subject, settings)
+    table = None if labels is None else _sent(labels)
+    training, intake = yield partial(jobs.train, _sent(shapes), table, column, subject, settings)
     validation = training.validation
     rows = [("Largest class alone", f"{validation.baseline:.3f}", "")]
-    rows += [_figure_row(f"Accuracy of {name} alone", each.accuracy) for name, each in training.alone.items()]
+    rows += [_figure_row(f"{name.capitalize()} alone", each.accuracy) for name, each in training.alone.items()]
     if validation.p_value is not None:
         rows.append(("p-value", f"{validation.p_value:.3g}", ""))
-    for name, fates in intake.tally.items():
-        rows.append((f"Heads: {name}", ", ".join(f"{count} {fate}" for fate, count in fates.items() if count), ""))
     _keep(training.model, rows)
-    store_facts(results().find(FIGURES), notes=[note.text(most=10) for note in intake.notes])
+    notes = [
+        f"{name}: {', '.join(f'{count} {fate}' for fate, count in fates.items() if count)}."
+        for name, fates in intake.tally.items()
+    ]
+    store_facts(results().find(FIGURES), notes=[" ".join(notes), *(note.text(most=10) for note in intake.notes)])
     heads = {"id": list(intake.cohort.ids), "class": list(intake.cohort.labels)}
     heads |= {f"probability_{name}": validation.probabilities[:, code] for code, name in enumerate(validation.classes)}
     set_table(results().node(HEADS, "vtkMRMLTableNode"), heads)
@@ -103,7 +103,7 @@ def classify(node: slicer.vtkMRMLNode, labels: TableOrPath | None = None) -> Ste
     """A scan's probabilities, and the reasons to doubt them."""
     source, model = Source(node), require_model()
     Results(MODULE, node).remove(ANSWER)
-    table = _labels(labels) if model.covariates and labels is not None else None
+    table = _sent(labels) if model.covariates and labels is not None else None
     predictions, flags = yield partial(jobs.classify, model, source.name, source.content(), table)
     source.check_unchanged()
     columns = {model.column: list(model.classes), "probability": np.round(predictions.probabilities[0], 4)}
@@ -114,7 +114,7 @@ def classify(node: slicer.vtkMRMLNode, labels: TableOrPath | None = None) -> Ste
 def find_similar(node: slicer.vtkMRMLNode, shapes: TableOrPath, region: str) -> Steps[tuple["Ranking", list[str]]]:
     source = Source(node)
     Results(MODULE, node).remove(ANSWER)
-    ranking, flags = yield partial(jobs.similar, _shapes(shapes), source.name, source.content(), region)
+    ranking, flags = yield partial(jobs.similar, _sent(shapes), source.name, source.content(), region)
     source.check_unchanged()
     columns = {"id": ranking.ids, "distance (mm)": np.round(ranking.distances, 2)}
     _answer(node, columns, flags)
@@ -133,7 +133,7 @@ def compare(
 ) -> Steps["Comparison"]:
     """Run the comparison with the paper's folds or the quick ones, and put its accuracies in a table."""
     results().remove(COMPARISON)
-    comparison = yield partial(jobs.compare, scans, _labels(labels), out, column, subject, settings, quick)
+    comparison = yield partial(jobs.compare, scans, _sent(labels), out, column, subject, settings, quick)
     rows = comparison.rows
     columns = {
         "Method": [row.name for row in rows],
@@ -145,26 +145,17 @@ def compare(
     return comparison
 
 
-def _labels(labels: TableOrPath) -> Table | Path:
-    return Path(labels).absolute() if isinstance(labels, Path | str) else _table(labels)
-
-
 def _answer(node: slicer.vtkMRMLNode, columns: dict[str, Any], flags: list[str]) -> None:
     set_table(table := Results(MODULE, node).node(ANSWER, "vtkMRMLTableNode"), columns)
     store_facts(table, flags=flags)
 
 
-def _table(node: slicer.vtkMRMLTableNode) -> Table:
-    if not (node.GetNumberOfRows() and node.GetNumberOfColumns()):
-        raise Refusal(f"The table {node.GetName()} is empty.")
-    header, *rows = cells_of(node)
-    return Table([clean(name) for name in header], [row for row in rows if any(row)])
-
-
-def _shapes(shapes: TableOrPath) -> Path | jobs.SceneShapes:
-    if isinstance(shapes, Path | str):
-        return Path(shapes).absolute()
-    return jobs.SceneShapes(_table(shapes), facts_of(shapes).get("recipe"), file_of(shapes))
+def _sent(table: TableOrPath) -> Path | jobs.SceneTable:
+    if isinstance(table, Path | str):
+        return Path(table).absolute()
+    if not (table.GetNumberOfRows() and table.GetNumberOfColumns()):
+        raise Refusal(f"The table {table.GetName()} is empty.")
+    return jobs.SceneTable(packed_columns(table), facts_of(table).get("recipe"), file_of(table))
 
 
 def _keep(model: Model, rows: list[tuple[str, str, str]]) -> None:
@@ -176,7 +167,7 @@ def _keep(model: Model, rows: list[tuple[str, str, str]]) -> None:
     text.SetText(json.dumps(model_to_dict(model)))
     rows = [*(_figure_row(title, model.figures[name]) for name, title in _FIGURES.items()), *rows]
     rows.append(("Size", "kept" if model.settings.size == "keep" else "removed", ""))
-    rows.append(("Features", "components" if model.pca else "points", ""))
+    rows.append(("Features", "PCA" if model.pca else "points", ""))
     columns = dict(zip(("Figure", "Value", "95% interval"), zip(*rows, strict=True), strict=True))
     set_table(results().node(FIGURES, "vtkMRMLTableNode"), columns)
     weights.show_on_mean(results(), model, model.mean, THRESHOLD)

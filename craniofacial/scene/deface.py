@@ -189,6 +189,7 @@ def _show(source: Source, results: Results, examination: jobs.Examination, given
     display = Features(source.node).show(found, given, defacing.face.unseen).GetDisplayNode()
     display.SetSliceProjection(True)  # onto the depth map
     display.SetSliceProjectionOpacity(1.0)
+    display.SetOccludedVisibility(True)  # a point just under the skin must still be seen and dragged
     cut = results.node(CUT, "vtkMRMLLabelMapVolumeNode")
     _show_volume(source, cut, Volume(defacing.mask.view(np.uint8), source.volume().affine))
     cut.GetDisplayNode().SetAndObserveColorNodeID("vtkMRMLColorTableNodeLabels")

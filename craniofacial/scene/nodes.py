@@ -137,14 +137,11 @@ def set_table(node: slicer.vtkMRMLTableNode, columns: Mapping[str, Sequence[Any]
     node.SetLocked(True)
 
 
-def cells_of(node: slicer.vtkMRMLTableNode) -> list[list[str]]:
-    """A table as rows of text, its header first, with numbers in full precision."""
+def packed_columns(node: slicer.vtkMRMLTableNode) -> list[str]:
+    """Each column as one text: its name and its cells, parted by NUL. That is far quicker to send than rows."""
     table = node.GetTable()
-    columns = []
-    for column in map(table.GetColumn, range(table.GetNumberOfColumns())):
-        cells = map(column.GetValue, range(table.GetNumberOfRows()))
-        columns.append([column.GetName() or "", *map(str, cells)])
-    return [list(row) for row in zip(*columns, strict=True)]
+    rows, columns = range(table.GetNumberOfRows()), map(table.GetColumn, range(table.GetNumberOfColumns()))
+    return ["\0".join([column.GetName() or "", *map(str, map(column.GetValue, rows))]) for column in columns]
 
 
 def colour_by(

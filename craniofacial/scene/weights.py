@@ -25,12 +25,15 @@ def morphed(model: Model, start: str, end: str, amount: float) -> Floats:
 def show_on_mean(results: Results, model: Model, shape: Floats, threshold: float) -> slicer.vtkMRMLModelNode:
     """Draw the model's mean, or a morph of it, upright. Without a surface, its points are small balls."""
     points = shape if model.recipe is None else transform_points(FACE_TO_RAS, shape)
-    radius = _radius(model.mean)
-    surface = _balls(points, radius / 2) if model.triangles is None else smooth_shaded(Mesh(points, model.triangles))
+    surface = (
+        _balls(points, _radius(points, len(points)) / 2)
+        if model.triangles is None
+        else smooth_shaded(Mesh(points, model.triangles))
+    )
     mean = results.node(MEAN, "vtkMRMLModelNode")
     set_model(mean, surface)
     mean.SetDisplayVisibility(True)
-    weighted = _show(results, model, points, radius, threshold)
+    weighted = _show(results, model, points, threshold)
     weighted.SetAndObserveTransformNodeID(mean.GetTransformNodeID())
     return weighted
 
@@ -39,8 +42,7 @@ def show_on_scan(
     results: Results, model: Model, source: Source, points: Floats, threshold: float
 ) -> slicer.vtkMRMLModelNode:
     """Draw the weights at `points`, the model's points as measured on that scan, in world coordinates."""
-    local = source.to_local(points)
-    weighted = _show(results, model, local, _radius(local), threshold)
+    weighted = _show(results, model, source.to_local(points), threshold)
     source.carry(weighted)
     if mean := results.find(MEAN):
         mean.SetDisplayVisibility(False)
@@ -55,10 +57,10 @@ def set_threshold(results: Results, threshold: float) -> None:
         display.SetThresholdRange(threshold + 1e-12, 1e12)
 
 
-def _show(results: Results, model: Model, points: Floats, radius: float, threshold: float) -> slicer.vtkMRMLModelNode:
+def _show(results: Results, model: Model, points: Floats, threshold: float) -> slicer.vtkMRMLModelNode:
     is_new = results.find(WEIGHTS) is None
     weighted = results.node(WEIGHTS, "vtkMRMLModelNode")
-    set_model(weighted, _balls(points, radius, model.strength))
+    set_model(weighted, _balls(points, _radius(points, np.count_nonzero(model.strength)), model.strength))
     if is_new:
         colours = results.node(_COLOURS, "vtkMRMLProceduralColorNode")
         set_colour_ramp(colours, _RAMP)
@@ -66,15 +68,17 @@ def _show(results: Results, model: Model, points: Floats, radius: float, thresho
         weighted.GetDisplayNode().SetAmbient(0.3)
         legend = slicer.modules.colors.logic().AddDefaultColorLegendDisplayNode(weighted)
         legend.SetTitleText("Weight")
+        legend.SetSize(0.12, 0.35)
+        legend.SetPosition(0.98, 0.05)
         legend.SetLabelFormat("%.2g")
     set_threshold(results, threshold)
     return weighted
 
 
-def _radius(points: Floats) -> float:
-    """A little under half the usual gap between a face's points, in their own unit."""
+def _radius(points: Floats, count: int) -> float:
+    """In the points' own unit: large for a few balls, and small enough for `count` of them not to touch."""
     spread = float(np.sqrt(points.var(axis=0).sum()))
-    return spread * min(0.05, 1.0 / np.sqrt(len(points)))
+    return spread * min(0.05, 1.0 / np.sqrt(max(count, 1)))
 
 
 def _balls(points: Floats, radius: float, values: Floats | None = None) -> vtk.vtkPolyData:
@@ -83,6 +87,7 @@ def _balls(points: Floats, radius: float, values: Floats | None = None) -> vtk.v
     if values is not None:
         add_point_values(centres, _ARRAY, values)
     ball.SetRadius(radius)
+    ball.SetThetaResolution(12)
     glyphs.SetInputData(centres)
     glyphs.SetSourceConnection(ball.GetOutputPort())
     glyphs.ScalingOff()

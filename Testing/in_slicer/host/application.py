@@ -28,7 +28,7 @@ LOGICS = {
 }
 
 # What the user was shown, and what the user will answer.
-desk = types.SimpleNamespace(errors=[], pages=[], paths=[], exits=[], main_window=None)
+desk = types.SimpleNamespace(errors=[], pages=[], paths=[], answers=[], exits=[], main_window=None)
 
 
 class qMRMLSliceWidget(QtWidgets.QWidget):
@@ -111,6 +111,22 @@ qt_app = QtWidgets.QApplication.instance() or QtWidgets.QApplication([])
 app_logic = slicer.vtkSlicerApplicationLogic()
 
 
+@vtk.calldata_type(vtk.VTK_OBJECT)
+def _list_in_hierarchy(scene, _event, node):
+    """The application's subject hierarchy plug-ins give each data node a row, and take it away again."""
+    if node.IsA("vtkMRMLStorableNode") and not node.GetHideFromEditors() and not scene.IsBatchProcessing():
+        tree = scene.GetSubjectHierarchyNode()
+        tree.CreateItem(tree.GetSceneItemID(), node)
+
+
+@vtk.calldata_type(vtk.VTK_OBJECT)
+def _drop_from_hierarchy(scene, _event, node):
+    if not scene.IsClosing() and not node.IsA("vtkMRMLSubjectHierarchyNode"):
+        tree = scene.GetSubjectHierarchyNode()
+        if item := tree.GetItemByDataNode(node):
+            tree.RemoveItem(item, False, False)
+
+
 def start():
     scratch = tempfile.TemporaryDirectory()
     atexit.register(scratch.cleanup)
@@ -135,6 +151,8 @@ def start():
         setattr(slicer.modules, name.lower(), types.SimpleNamespace(logic=lambda logic=logic: logic))
     vtk.vtkObject.GlobalWarningDisplayOn()
 
+    scene.AddObserver(scene.NodeAddedEvent, _list_in_hierarchy)
+    scene.AddObserver(scene.NodeAboutToBeRemovedEvent, _drop_from_hierarchy)
     scene.AddNode(slicer.vtkMRMLLayoutNode())
     view = slicer.vtkMRMLViewLogic()
     view.SetMRMLApplicationLogic(app_logic)
@@ -157,6 +175,7 @@ def start():
     scripted.install()
     slicer.util.mainWindow = lambda: desk.main_window
     slicer.util.errorDisplay = lambda text, **_options: desk.errors.append(text)
+    slicer.util.confirmOkCancelDisplay = lambda _text, **_options: desk.answers.pop(0)
     slicer.util.exit = desk.exits.append
 
 
@@ -178,5 +197,6 @@ def open_widget(module):
     widget = getattr(module, f"{module.__name__}Widget")(wrap(parent))
     widget.setup()
     parent.resize(440, 600)
+    parent.setUpdatesEnabled(False)  # painting would take a third of the tests' time
     parent.show()
     return widget

@@ -2,7 +2,6 @@
 
 import importlib.metadata
 import sys
-import sysconfig
 from pathlib import Path
 
 SLICER_HAS = {"numpy", "scipy", "vtk", "pydicom", "simpleitk", "pillow", "packaging", "slicer-core"}
@@ -23,8 +22,8 @@ class FreshSlicer:
             raise ModuleNotFoundError(f"Slicer lacks {name}")
 
 
-def main(installed, host):
-    sys.path += [sysconfig.get_path("purelib"), sysconfig.get_path("platlib"), str(host)]  # with no .pth file read
+def main(installed, *search):
+    sys.path += map(str, search)  # with no .pth file read, so an editable install is out of reach
     from Testing.in_slicer.host import application, user
 
     sys.meta_path.insert(0, fresh := FreshSlicer())

@@ -10,6 +10,7 @@ from craniofacial.analysis.settings import Settings
 from craniofacial.arrays import Floats
 from craniofacial.errors import Refusal
 from craniofacial.face.found import Face
+from craniofacial.formats.cells import clean
 from craniofacial.formats.tables import Table, read_table
 from craniofacial.landmarks.recipe import Recipe
 from craniofacial.scene.jobs.landmarks import measure
@@ -26,16 +27,20 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class SceneShapes:
-    """A table node's cells, with the recipe that it carries or the file beside which its recipe lies."""
+class SceneTable:
+    """A table node's `packed_columns`; for shapes, with their recipe or the file beside which it lies."""
 
-    table: Table
+    columns: list[str]
     recipe: dict[str, Any] | None
     file: Path | None
 
 
 def train(
-    shapes: Path | SceneShapes, labels: Path | Table | None, column: str | None, subject: str | None, settings: Settings
+    shapes: Path | SceneTable,
+    labels: Path | SceneTable | None,
+    column: str | None,
+    subject: str | None,
+    settings: Settings,
 ) -> tuple["Training", "Intake"]:
     """Without `labels`, the classes are a column of the shapes' own table."""
     from craniofacial.analysis import training
@@ -46,7 +51,7 @@ def train(
     heads = _heads(shapes)
     if labels is None and len(heads.columns.header) < 2:
         raise Refusal("The shapes' table has no column of classes; choose a table of labels.")
-    table = _table(labels) or heads.columns
+    table = heads.columns if labels is None else _table(labels)
     intake = labelled_cohort(
         heads.cohort, table, column=column, subject=subject, adjust=settings.adjust, statuses=heads.statuses
     )
@@ -64,7 +69,7 @@ def write_report(training: "Training", intake: "Intake", threshold: float, out: 
 
 
 def classify(
-    model: Model, name: str, scan: Mesh | Volume, labels: Path | Table | None
+    model: Model, name: str, scan: Mesh | Volume, labels: Path | SceneTable | None
 ) -> tuple[Predictions, list[str]]:
     """A head's probabilities, and the reasons to doubt them. Any covariates are read from `labels`, by `name`."""
     from craniofacial.workflows.predict import covariates_for
@@ -72,13 +77,13 @@ def classify(
     if model.covariates and labels is None:
         names = " and ".join(covariate.name for covariate in model.covariates)
         raise Refusal(f"The model adjusts for {names}; choose a table of labels that has a row for {name}.")
-    covariates = covariates_for(model, _table(labels) if model.covariates else None, [name])
+    covariates = covariates_for(model, None if labels is None else _table(labels), [name])
     head, flags = _measured(name, scan, model.recipe)
     predictions = model.predict(replace(head, covariates=covariates))
     return predictions, [*filter(None, predictions.flags), *flags]
 
 
-def similar(shapes: Path | SceneShapes, name: str, scan: Mesh | Volume, region: str) -> tuple["Ranking", list[str]]:
+def similar(shapes: Path | SceneTable, name: str, scan: Mesh | Volume, region: str) -> tuple["Ranking", list[str]]:
     from craniofacial.analysis.similarity import rank_similar
 
     cohort = _heads(shapes).cohort
@@ -88,7 +93,7 @@ def similar(shapes: Path | SceneShapes, name: str, scan: Mesh | Volume, region: 
 
 def compare(
     scans: Path,
-    labels: Path | Table,
+    labels: Path | SceneTable,
     out: Path,
     column: str | None,
     subject: str | None,
@@ -99,7 +104,8 @@ def compare(
 
     base = workflow.QUICK if quick else workflow.PAPER
     chosen = replace(base, size=settings.size, adjust=settings.adjust, seed=settings.seed)
-    done = workflow.compare([scans], labels, out, chosen, column=column, subject=subject, progress=report_progress)
+    table = labels if isinstance(labels, Path) else _table(labels)
+    done = workflow.compare([scans], table, out, chosen, column=column, subject=subject, progress=report_progress)
     return replace(done, outcomes=[])  # which hold every scan's points, by every method
 
 
@@ -126,18 +132,21 @@ def _repeatable(recipe: Recipe | None) -> Recipe:
     return recipe
 
 
-def _table(labels: Path | Table | None) -> Table | None:
-    return read_table(labels) if isinstance(labels, Path) else labels
+def _table(source: Path | SceneTable) -> Table:
+    if isinstance(source, Path):
+        return read_table(source)
+    header, *rows = zip(*(column.split("\0") for column in source.columns), strict=True)
+    return Table(list(map(clean, header)), list(filter(any, rows)))
 
 
-def _heads(shapes: Path | SceneShapes) -> "Heads":
+def _heads(shapes: Path | SceneTable) -> "Heads":
     from craniofacial.formats.extraction import STATUS, read_status, recipe_beside
     from craniofacial.formats.shapes import shapes_in
     from craniofacial.workflows.cohort import Heads, read_heads
 
     if isinstance(shapes, Path):
         return read_heads([shapes])
-    table, file = shapes_in(shapes.table), shapes.file
+    table, file = shapes_in(_table(shapes)), shapes.file
     beside = recipe_beside(file, table.labels) if file else None
     recipe = Recipe.from_dict(shapes.recipe) if shapes.recipe else beside
     if recipe and recipe.labels != tuple(table.labels):  # the user has added or removed points

@@ -62,15 +62,18 @@ def finite(volume: Volume) -> Volume:
 
 
 def extract_folder(scans: Path, out: Path, recipe: Recipe, units: str | None, overwrite: bool) -> list["ScanStatus"]:
-    """Run `extract`. Scans that an earlier run mirrored by an option of the command stay mirrored."""
-    from craniofacial.formats.corrections import read_correction
-    from craniofacial.formats.extraction import STATUS, read_status
     from craniofacial.workflows.extract import extract
 
-    earlier = read_status(out) if (out / STATUS).is_file() and (out / ".record").is_dir() else []
-    mirror = [row.id for row in earlier if row.mirrored and not read_correction(out, row.id).mirror]
-    run = extract([scans], out, recipe, units=units, mirror=mirror, overwrite=overwrite, progress=report_progress)
-    return run.rows
+    return extract([scans], out, recipe, units=units, overwrite=overwrite, progress=report_progress).rows
+
+
+def no_longer_mirrored(out: Path) -> list[str]:
+    """The scans that the last run mirrored, as by the command's --mirror, and that no correction mirrors."""
+    from craniofacial.formats.corrections import read_correction
+    from craniofacial.formats.extraction import STATUS, read_status
+
+    rows = read_status(out) if (out / STATUS).is_file() else []
+    return [row.id for row in rows if row.mirrored and not read_correction(out, row.id).mirror]
 
 
 def read_run(scans: Path, out: Path) -> tuple[Recipe, list["ScanStatus"], dict[str, Path]]:
