@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from craniofacial.deface.gabor_training import Example, error_summary, example_of, leave_one_out, train
-from craniofacial.errors import Refusal
-from craniofacial.formats.cells import listing
+from craniofacial.errors import Refusal, listing
 from craniofacial.formats.detector import write_detector
 from craniofacial.formats.labels import match_ids
 from craniofacial.formats.markups import MARKUP_SUFFIXES, read_markups
