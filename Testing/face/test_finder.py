@@ -181,3 +181,15 @@ def test_cleaning_drops_loose_pieces_and_winds_outward(shared):
     head = cleaned_head(inside_out, face)
     assert head.points[:, 1].max() < 110 < mesh.transformed(face.pose).points[:, 1].max()
     assert area_vectors(head)[:, 2].sum() > 10_000
+
+
+def test_a_stray_vertex_does_not_hide_the_face(scan):
+    points = scan.mesh.points.copy()
+    points[np.linalg.norm(points - scan.landmarks["prn"], axis=1).argmax()] = [3e5, 1e5, -2e5]
+    assert error(find_face(Mesh(points, scan.mesh.faces)), scan.landmarks) < 2
+
+
+def test_the_size_of_a_scan_without_a_unit_does_not_depend_on_its_pose(shared):
+    mesh, rng = real_heads()["infinite_head"].mesh, np.random.default_rng(0)
+    scales = [np.linalg.norm(find_face(mesh.transformed(random_pose(rng))).pose[0, :3]) for _ in range(6)]
+    assert np.ptp(scales) < 0.01 * np.mean(scales)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from functools import cache
 
 import numpy as np
 
@@ -23,9 +23,10 @@ NOT_A_FACE = 0.42
 _HOPELESS = 0.13  # after the coarse fit
 _ENOUGH_COVERAGE = 0.55
 _FIT_SPACING = 1.3
-_DRIFT = 18.0  # a fit that ends this many millimetres from its start has left its surface points, and starts again
+_DRIFT = 11.0  # a fit that ends this many millimetres from its start has left its surface points, and starts again
 _RIVAL = 0.55  # a rough pose elsewhere with this share of the best one's score may be a second face
 _EXTENTS = (90.0, 2000.0)  # the square root of a scan's area in millimetres, from an infant's face to a whole body
+_BUST = 900.0  # and that of a large bust
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,20 +68,32 @@ def _starts(sampler: Sampler, units: str | None, nose: Floats | None) -> Iterato
     """Batches of scored rough poses, the likeliest first: at the usual units, then at any scale."""
     extent = np.sqrt(sampler.areas.sum())
     factors = [MILLIMETRES_PER_UNIT[units]] if units else MILLIMETRES_PER_UNIT.values()
-    usual = [(factor, (0, 24, 72, 200)) for factor in factors if _EXTENTS[0] < factor * extent < _EXTENTS[1]]
-    other = [(target / extent, (0, 48)) for target in (240, 480, 170, 340, 680)]
-    for factor, batches in usual + other:
+    usual = [factor for factor in factors if _EXTENTS[0] < factor * extent < _EXTENTS[1]]
+    likely = [factor for factor in usual if factor * extent < _BUST]
+    # Each attempt: millimetres per unit, and which of the bumps to try, from the boldest.
+    attempts = [
+        *((factor, slice(0, 24)) for factor in likely),
+        *((factor, slice(24, 72)) for factor in likely),
+        *((target / extent, slice(0, 48)) for target in (240, 480, 170, 340, 680)),
+        *((factor, slice(0, 72)) for factor in usual if factor not in likely),
+        *((factor, slice(72, 200)) for factor in usual),
+    ]
+
+    @cache
+    def surface(factor: float) -> tuple[Cloud, Floats]:
         cloud = sampler.sample(SPACING / 2 / factor).thinned(SPACING / factor)
         cloud = Cloud(cloud.points * factor, cloud.normals, SPACING)
-        tips = cloud.points[bumps(cloud)] if nose is None else nose[None] * factor
-        for first, last in pairwise(batches):
-            yield [(score, pose @ affine(factor * np.eye(3))) for score, pose in propose(cloud, tips[first:last])]
+        return cloud, cloud.points[bumps(cloud)] if nose is None else nose[None] * factor
+
+    for factor, ranks in attempts:
+        cloud, tips = surface(factor)
+        yield [(score, pose @ affine(factor * np.eye(3))) for score, pose in propose(cloud, tips[ranks])]
 
 
 def fit_from(sampler: Sampler, pose: Floats, anchors: Mapping[str, Floats] | None = None) -> Candidate:
     """The prior fitted from a rough 4 x 4 pose, scan to face frame; a hopeless start is given up half way."""
     fit = Fit.at(pose)
-    for _ in range(2):
+    for _ in range(3):
         start, cloud = fit.pose, _cloud_about(sampler, fit.pose)
         if len(cloud.points) < 100:
             return Candidate(fit, cloud, Quality({}, 0.0))
