@@ -69,6 +69,7 @@ FACETS = "".join(
     + " endloop\nendfacet\n"
     for face in POINTS[FACES]
 )
+BINARY_FACETS = b"".join(struct.pack("<12fH", 0, 0, 0, *face.ravel(), 0) for face in POINTS[FACES])
 VRML = """#VRML V2.0 utf8
 WorldInfo { title "a { in a string" } # and a } in a comment
 Transform { translation 0 0 1 rotation 0 0 1 1.5707963268 children [ DEF head Shape {
@@ -84,8 +85,8 @@ SAME_MESH = {
     "f 1/1/1 2/2/1 3/1/1 4/2/1\nf 2//1 5//1 3//1",
     "WINDOWS.OBJ": "\ufeff" + f"{OBJ_VERTICES}  f\t1 2 \\\n 3 4 # quad\nusemtl b\nf  2 5 3 \n".replace("\n", "\r\n"),
     "relative.obj": "v 0 0 1\nv 2 0 1\nv 2 3 1\nv 0 3 1 1 0 0\nf -4 -3 -2 -1\nv 4 0 5.5\nf 2 -1 -3\n",
-    "nan and unused.obj": f"{OBJ_VERTICES}v nan 0 0\nv 9 9 9\nf 1 2 3 4\nf 2 5 3\nf 1 2 6\nf 1 1 2\n",
-    "顔 Ünï.ply": ply_header("ascii", POLYGONS) + VERTICES + "4 0 1 2 3\n3 1 4 2\n",
+    "nan and unused.obj": f"{OBJ_VERTICES}v nan 0 0\nv -1.#IND00 1.#QNAN0 -nan(ind)\nv 9 9 9\nf 1 2 3 4\nf 2 5 3\nf 1 2 6\nf 1 1 2\n",
+    "顔 Ünï.ply": ply_header("ascii", POLYGONS) + VERTICES + "4 0 1 2 3\n3 1 4 2",
     "windows.PLY": (ply_header("ascii", POLYGONS) + VERTICES + "4 0 1 2 3\n3 1 4 2\n").replace("\n", "\r\n"),
     "big endian.ply": ply_header(
         "binary_big_endian", f"{POLYGONS}property list uchar float texcoord\n", "double"
@@ -99,9 +100,9 @@ SAME_MESH = {
     + struct.pack("<9i", 8, 1, 2, 0, 3, -1, 1, 4, 2),
     "text.stl": f"solid vertex scan\n{FACETS}endsolid vertex scan\n",
     "UPPER.STL": f"solid\n{FACETS}endsolid".upper(),
-    "solid binary.stl": b"solid".ljust(80)
-    + struct.pack("<I", 3)
-    + b"".join(struct.pack("<12fH", 0, 0, 0, *face.ravel(), 0) for face in POINTS[FACES]),
+    "solid binary.stl": b"solid".ljust(80) + struct.pack("<I", 3) + BINARY_FACETS,
+    "padded.stl": bytes(80) + struct.pack("<I", 3) + BINARY_FACETS + bytes(278),
+    "uncounted.stl": bytes(84) + BINARY_FACETS,
     "顔 strips.vtk": f"# vtk DataFile Version 3.0\nx\nASCII\nDATASET POLYDATA\nPOINTS 5 float\n{VERTICES}"
     "TRIANGLE_STRIPS 2 9\n4 1 2 0 3\n3 1 4 2\n",
     "grid.VTK": f"# vtk DataFile Version 3.0\nx\nASCII\nDATASET UNSTRUCTURED_GRID\nPOINTS 5 float\n{VERTICES}"
@@ -278,7 +279,7 @@ def samples(folder):
 
 def test_a_file_cut_short_anywhere_is_refused_or_whole(tmp_path):
     for name, data in samples(tmp_path).items():
-        if name.lower().endswith(".obj"):  # the format cannot tell; see the next test
+        if name.lower().endswith((".obj", "uncounted.stl")):  # which have no counts
             continue
         for length in range(0, len(data), 1 + len(data) // 60):
             try:

@@ -66,7 +66,7 @@ def test_a_folder_is_joined_by_label_whatever_each_files_format_and_order(tmp_pa
     in_ras = POINTS * [-1, -1, 1]
     write_markups(tmp_path / "01.mrk.json", Markups(in_ras[0], ["se", "n"]))
     write_markups(tmp_path / "02.fcsv", Markups(in_ras[1, :1], ["SE"]))
-    write_markups(tmp_path / "more/03.mrk.json", Markups(in_ras[0, ::-1], ["n", "se"]))
+    write_markups(tmp_path / "more/03.csv", Markups(in_ras[0, ::-1], ["n", "se"]))
     (tmp_path / "labels.csv").write_text("id,sex\n")
     table = read_shapes(tmp_path)
     assert (table.ids, table.labels) == (("01", "02", "03"), ("se", "n"))
@@ -100,6 +100,7 @@ def test_a_head_in_two_formats_is_not_counted_twice(tmp_path):
         ("a.csv", CLEAN.replace("n_z", "nose"), "only two: n"),
         ("a.csv", "id,x1,y1,x2,y2,x3,y3\na,1,2,3,4,5,6\n", "only two: 1, 2, 3"),
         ("a.csv", "id,label,x,y,z\na,n,1,2,3\n", "a row for each point"),
+        ("a.txt", "a,1,2,3,4,5,7,,,\nb,1,2,3,4,5,6,7,8,9\n", "line 2 has numbers after the last"),
         ("a.csv", "id,sex\na,F\n", "0 columns of numbers"),
         ("a.csv", CLEAN.splitlines()[0], "no rows"),
         ("a.tps", TPS[:-15], "line 6 promises 2 points and has 1"),

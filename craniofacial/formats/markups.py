@@ -7,6 +7,7 @@ import csv
 import json
 import re
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -120,19 +121,30 @@ def _read_fcsv(path: Path) -> Markups:
     return Markups(np.reshape(points, (-1, 3)) * _to_ras(system), labels, descriptions)
 
 
+def _columns(first_row: list[str]) -> tuple[list[str], str, bool]:
+    """The columns' names; the letters of their axes, if they have any; and whether this row is their header."""
+    header = [re.sub(r"\s*[(\[].*", "", clean(name)).lower() for name in first_row]  # "X (mm)" is x
+    if len(header) in (3, 4) and all(to_number(cell) is not None for cell in header[-3:]):
+        return ["label", *"xyz"][-len(header) :], "xyz", False
+    return header, next((axes for axes in ("xyz", "lps", "ras") if set(axes) <= set(header)), ""), True
+
+
+def is_other_table(path: Path) -> bool:
+    """Whether a file is a table of something else than landmarks, such as labels."""
+    if path.suffix.lower() not in (".csv", ".tsv"):
+        return False
+    with reading(path), closing(stream_rows(path)) as rows:
+        return not _columns(next(rows)[1])[1]
+
+
 def _read_table(path: Path) -> Markups:
     rows = list(stream_rows(path))
-    header = [re.sub(r"\s*[(\[].*", "", clean(name)).lower() for name in rows[0][1]]  # "X (mm)" is x
-    axes = next((axes for axes in ("xyz", "lps", "ras") if set(axes) <= set(header)), None)
-    if axes:
-        rows = rows[1:]
-    elif len(header) in (3, 4) and all(to_number(cell) is not None for cell in header[-3:]):
-        axes, header = "xyz", ["label", *"xyz"][-len(header) :]
-    else:
+    header, axes, has_header = _columns(rows[0][1])
+    if not axes:
         raise Refusal("it has no columns x, y and z (or l, p, s, or r, a, s)")
     label = next((name for name in _LABEL_COLUMNS if name in header), None if header[0] in axes else header[0])
     points, labels = [], []
-    for line, cells in rows:
+    for line, cells in rows[has_header:]:
         row = dict(zip(header, cells, strict=False))
         if not set(axes) <= set(row):
             raise Refusal(f"line {line} is cut short")

@@ -33,7 +33,7 @@ def _statements(text: bytes, starts: Ints, lines: Ints) -> bytes:
     breaks = np.flatnonzero(np.diff(lines) != 1)
     firsts, lasts = lines[np.r_[0, breaks + 1]], lines[np.r_[breaks, -1]]
     chosen = b"".join([text[a:b] for a, b in zip(starts[firsts].tolist(), starts[lasts + 1].tolist(), strict=True)])
-    return re.sub(rb"#.*", b"", chosen) if b"#" in chosen else chosen
+    return re.sub(rb"(?<!1\.)#.*", b"", chosen) if b"#" in chosen else chosen
 
 
 def _words(text: bytes) -> tuple[Ints, Ints]:

@@ -110,8 +110,6 @@ def _read_uneven(data: memoryview, element: _Element, order: str) -> tuple[_Colu
 
 def _text_as_binary(text: bytes, elements: list[_Element]) -> tuple[bytes, list[_Element]]:
     """A text body as the binary one that says the same, with 8 bytes for each number."""
-    if text and not text[-1:].isspace():
-        raise Refusal("it is cut short: its last line has no end")
     values = numbers(text)
     wide = [
         _Element(e.name, e.count, [_Property(p.name, "d", p.size_code and "d") for p in e.properties]) for e in elements

@@ -1,5 +1,6 @@
 """What the mesh readers share: limits, and numbers from text."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ MAX_MESH_BYTES = 4 * 2**30
 MAX_VERTICES = 20_000_000
 MAX_FACES = 2 * MAX_VERTICES
 CUT_SHORT = "it is cut short: its header promises more than it holds"
+_WINDOWS_NAN = re.compile(rb"1\.#[A-Z]+\d*|nan\(\w+\)")  # as its C library prints one: -1.#IND00
 NO_FACES: Ints = np.empty((0, 3), np.int64)
 
 
@@ -37,6 +39,8 @@ def numbers(text: bytes, dtype: type = float) -> np.ndarray:
     try:
         return np.fromstring(text, dtype, sep=" ")
     except ValueError:
+        if _WINDOWS_NAN.search(text):
+            return numbers(_WINDOWS_NAN.sub(b"nan", text), dtype)
         cause = "its numbers have decimal commas" if b"," in text else "it has text where numbers should be"
         raise Refusal(cause) from None
 

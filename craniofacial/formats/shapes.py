@@ -13,9 +13,9 @@ import numpy as np
 
 from craniofacial.arrays import Floats
 from craniofacial.errors import Refusal, listing
-from craniofacial.formats.cells import clean, decimals_for, to_coordinates
+from craniofacial.formats.cells import clean, decimals_for, to_coordinates, to_number
 from craniofacial.formats.folders import files_under, unique_ids
-from craniofacial.formats.markups import MARKUP_SUFFIXES, Markups, blank_missing, numbered, read_markups
+from craniofacial.formats.markups import MARKUP_SUFFIXES, Markups, blank_missing, is_other_table, numbered, read_markups
 from craniofacial.formats.meshes import LPS_TO_RAS
 from craniofacial.formats.output import write_bytes
 from craniofacial.formats.reading import reading
@@ -62,6 +62,8 @@ def _read_rows(rows: Iterator[Row], layout: Layout) -> tuple[list[list[str]], np
                 continue  # a note, a sum, or a row of units
             if len(cells) <= last:
                 raise Refusal(f"line {line} is cut short: it has {len(cells):,} of {len(layout.header):,} cells")
+            if any(clean(cell) and to_number(cell) is not None for cell in cells[len(layout.header) :]):
+                raise Refusal(f"line {line} has numbers after the last of the {len(layout.header):,} columns")
             if not name:
                 raise Refusal(f"line {line} has no id")
             texts.append([name, *others])
@@ -129,9 +131,8 @@ def _stacked(ids: Sequence[str], heads: Sequence[Markups]) -> ShapeTable:
 
 
 def landmark_files(folder: Path) -> list[Path]:
-    """A folder's landmark files. Beside files that can be nothing else, tables are taken for labels and left out."""
-    files = list(files_under(folder, MARKUP_SUFFIXES))
-    return [path for path in files if path.suffix.lower() not in (".csv", ".tsv")] or files
+    """A folder's landmark files, without its other tables."""
+    return [path for path in files_under(folder, MARKUP_SUFFIXES) if not is_other_table(path)]
 
 
 def _read_folder(folder: Path) -> ShapeTable:

@@ -33,7 +33,9 @@ def read_stl(data: bytes) -> StoredMesh:
             raise Refusal("it does not start as an STL file does")
         points, comment = _read_text(data)
     else:
-        if not 0 <= spare < _FACET.itemsize:
+        if count == 0 and spare > 0 and spare % _FACET.itemsize == 0:  # a writer that streams leaves it out
+            count, spare = spare // _FACET.itemsize, 0
+        if spare < 0 or (spare >= _FACET.itemsize and data[-spare:].strip(b"\0 ")):
             raise Refusal(f"it is cut short or not STL: its length does not fit the {count:,} triangles it claims")
         check_counts(0, count)
         points, comment = np.frombuffer(data, _FACET, count, _START)["corners"].reshape(-1, 3), data[:_HEADER]

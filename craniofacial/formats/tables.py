@@ -5,7 +5,7 @@ import io
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -94,7 +94,7 @@ def _text_rows(path: Path, limit: int) -> Iterator[Row]:
             raise Refusal(f"a quotation mark before line {reader.line_num} is not closed, or a cell is huge") from None
 
 
-def stream_rows(path: Path, limit: int = MAX_TEXT_TABLE_BYTES) -> Iterator[Row]:
+def stream_rows(path: Path, limit: int = MAX_TEXT_TABLE_BYTES) -> Generator[Row, None, None]:
     """The rows from the first that is as wide as most, which leaves out titles; no empty row and no # comment."""
     if is_workbook(path):
         from craniofacial.formats.workbooks import workbook_rows

@@ -49,8 +49,8 @@ class _Body:
         following = _WORD_LINE.search(self.data, start - 1)
         self.at = following.start() if following else len(self.data)
         values = numbers(self.data[start : self.at], float if kind.kind == "f" else np.int64)
-        if len(values) != count or not (following or self.data[-1:].isspace()):
-            raise Refusal(CUT_SHORT if len(values) <= count else "it holds more numbers than its header says")
+        if len(values) != count:
+            raise Refusal(CUT_SHORT if len(values) < count else "it holds more numbers than its header says")
         return values
 
     def array(self, count: int) -> Ints | None:

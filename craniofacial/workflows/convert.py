@@ -4,10 +4,11 @@ import re
 from pathlib import Path
 
 from craniofacial.errors import Refusal
+from craniofacial.formats.folders import files_under
 from craniofacial.formats.markups import MARKUP_SUFFIXES, Markups, write_markups
 from craniofacial.formats.meshes import LPS_TO_RAS
 from craniofacial.formats.output import check_outputs
-from craniofacial.formats.shapes import SHAPES_FILE, ShapeTable, landmark_files, read_shapes, write_shapes
+from craniofacial.formats.shapes import SHAPES_FILE, ShapeTable, read_shapes, write_shapes
 
 
 def convert(source: Path | str, out: Path | str, *, each: str | None = None, overwrite: bool = False) -> ShapeTable:
@@ -17,7 +18,7 @@ def convert(source: Path | str, out: Path | str, *, each: str | None = None, ove
     """
     source, out = Path(source), Path(out)
     table = read_shapes(source)
-    inputs = [source, source / SHAPES_FILE, *(landmark_files(source) if source.is_dir() else ())]
+    inputs = [source, source / SHAPES_FILE, *(files_under(source, MARKUP_SUFFIXES) if source.is_dir() else ())]
     if each is None:
         check_outputs([out], inputs, overwrite)
         write_shapes(out, table)

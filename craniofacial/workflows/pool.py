@@ -30,7 +30,10 @@ def free_memory() -> int:
     for file in _CONTAINER_LIMITS:
         with suppress(OSError, ValueError):
             limits.append(int(Path(file).read_text()))
-    if megabytes := int(os.environ.get("SLURM_MEM_PER_NODE", 0)):
+    node, core, cores = (
+        int(os.environ.get(f"SLURM_{name}", 0)) for name in ("MEM_PER_NODE", "MEM_PER_CPU", "CPUS_ON_NODE")
+    )
+    if megabytes := node or core * cores:
         limits.append(megabytes * 2**20)
     return min(limits)
 
@@ -52,8 +55,9 @@ class Pool:
         self._changed = threading.Condition()
         self._results: queue.SimpleQueue[tuple[int, Any]] = queue.SimpleQueue()
         self._children = [Child(function, Path.cwd()) for _ in range(processes)]
-        for child in self._children:
-            threading.Thread(target=self._feed, args=(child,), daemon=True).start()
+        self._feeders = [threading.Thread(target=self._feed, args=(child,), daemon=True) for child in self._children]
+        for feeder in self._feeders:
+            feeder.start()
 
     def take(self) -> int | None:
         """The number of the next item, once there is room for it; None if none is left. `give` must follow."""
@@ -106,3 +110,5 @@ class Pool:
             self._changed.notify_all()
         for child in self._children:
             child.close()
+        for feeder in self._feeders:
+            feeder.join()
