@@ -131,6 +131,11 @@ def test_the_auc_interval_covers_the_truth_and_is_wide_for_a_perfect_small_class
     assert figures.area_interval(1.0, 5, 250).low < 0.85
 
 
+def test_a_model_with_no_weights_answers_the_largest_class(make_cohort):
+    result = cross_validate(make_cohort(labels=["a"] * 9 + ["b"] * 51), Settings(pca=False, penalty=1e9))
+    assert (result.accuracy.value, result.balanced_accuracy.value, result.auc.value) == (51 / 60, 0.5, 0.5)
+
+
 def test_five_against_250(make_cohort):
     cohort = make_cohort(255, effect=0, posed=False, labels=["case"] * 5 + ["control"] * 250)
     cohort.points[:5, 2] += 5

@@ -107,6 +107,15 @@ def test_a_column_of_subjects_keeps_people_whole_unasked(study, tmp_path, capsys
     assert folds[:10] == folds[10:] and "Patient ID" in capsys.readouterr().err
 
 
+def test_a_confounder_is_scored_unasked_and_a_diagnosis_is_no_subject(study, tmp_path, capsys):
+    lines = [f"{name},{'ny'[number % 2]},site{number % 2},note {number}" for number, name in enumerate(IDS)]
+    (tmp_path / "labels.csv").write_text("\n".join(["id,patient,site,remark", *lines]))
+    arguments = ("--labels", tmp_path / "labels.csv", "--column", "Patient", "-o", tmp_path / "m.json", "--json")
+    assert run("train", study / "out", *arguments, *QUICK) == 0
+    alone = json.loads(capsys.readouterr().out)["alone"]
+    assert set(alone) == {"centroid size", "site"} and alone["site"]["accuracy"] == 1
+
+
 def test_scans_and_their_table_are_predicted_alike_and_a_batch_resumes(study, tmp_path):
     assert run("predict", study / "model.json", study / "out", "-o", tmp_path / "table.csv") == 0
     scans = [study / "scans" / f"{name}.ply" for name in ("person00", "person01", "broken")]

@@ -123,7 +123,7 @@ class Model:
         scores = (placed - self.mean).reshape(len(placed), -1) @ self.weights.reshape(len(self.weights), -1).T
         scores += covariate_columns(self.covariates, heads.covariates, heads.ids) @ self.covariate_weights.T
         novelty = self.novelty.of(placed, self.mean)
-        return Predictions(heads.ids, self.classes, probabilities(np.round(scores + self.intercepts, 12)), novelty)
+        return Predictions(heads.ids, self.classes, probabilities(scores + self.intercepts), novelty)
 
 
 def require_alike(heads: Cohort, recipe: Recipe | None, names: Sequence[str], whose: str) -> None:

@@ -1,7 +1,7 @@
 """Training, start to finish, on some of the heads. The final model and every fold go through this one function."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from craniofacial.lasso.selection import Curve, validation_curve
 
 INNER_FOLDS = 5
 TOLERANCE = 1e-6
+_LEAN = 1e-9
 _ENOUGH_HELD_OUT = 400  # people of each class; once the inner folds have tested so many, the rest are skipped
 
 
@@ -28,8 +29,8 @@ class Chosen:
     fits: Fits
 
     def scores(self, rows: Ints) -> Floats:
-        """(heads, rows of weights), rounded so that a model with no weights gives exact ties."""
-        return np.round(self.features.columns[rows] @ self.fits.weights.T + self.fits.intercepts, 12)
+        """(heads, rows of weights)"""
+        return self.features.columns[rows] @ self.fits.weights.T + self.fits.intercepts
 
 
 def costs_of(codes: Ints, settings: Settings) -> Floats:
@@ -38,6 +39,7 @@ def costs_of(codes: Ints, settings: Settings) -> Floats:
 
 def fit(choices: Sequence[Features], codes: Ints, people: Ints, rows: Ints, settings: Settings) -> Chosen:
     """Choose among features and penalties by cross-validation within `rows`, then fit to all of those rows."""
+    largest = np.bincount(codes).argmax()
     codes, people = codes[rows], people[rows]
     costs = costs_of(codes, settings)
     columns = [np.asfortranarray(features.columns[rows]) for features in choices]
@@ -56,4 +58,8 @@ def fit(choices: Sequence[Features], codes: Ints, people: Ints, rows: Ints, sett
     fits = ClassSolver(columns[best], codes, costs, choices[best].penalty).fit(total, TOLERANCE)
     if not fits.gap <= TOLERANCE:
         raise Refusal(f"The fit did not converge at a penalty of {total:g} (gap {fits.gap:.1e}); try a larger one.")
+    if settings.balance and not fits.weights.any():
+        # Every class is then equally likely. Break that tie toward the largest, not by rounding error.
+        leans = np.where(np.arange(codes.max() + 1) == largest, _LEAN, -_LEAN)[-len(fits.intercepts) :]
+        fits = replace(fits, intercepts=fits.intercepts.round(6) + leans)
     return Chosen(choices[best], total, curve, fits)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from craniofacial.analysis.cohort import SMALL_GROUP, Cohort
-from craniofacial.analysis.covariates import Adjustment
+from craniofacial.analysis.covariates import Adjustment, Covariate, covariate_columns
 from craniofacial.analysis.features import ColumnSource
 from craniofacial.analysis.model import Model
 from craniofacial.analysis.novelty import Novelty
@@ -42,7 +42,7 @@ class Training:
     path
         None if the penalty was fixed.
     alone
-        What centroid size, and each covariate, scores by itself in the same folds.
+        What centroid size, and each covariate whether adjusted for or not, scores by itself in the same folds.
     scatter
         The heads on the first two components of what the model saw.
     gap
@@ -118,6 +118,9 @@ def _penalty_path(chosen: Chosen, codes: Ints, settings: Settings) -> PenaltyPat
 
 def _alone(cohort: Cohort, settings: Settings) -> dict[str, Validation]:
     columns = {"centroid size": centroid_sizes(cohort.points)[:, None]}
-    columns |= {each.name: each.columns(cohort.covariates[each.name]) for each in adjusted_for(cohort, settings)}
+    columns |= {
+        name: covariate_columns([Covariate.of(name, cells)], cohort.covariates, cohort.ids)
+        for name, cells in cohort.covariates.items()
+    }
     plain = replace(settings, pca=False, penalty=_ALONE_PENALTY, permutations=0)
     return {name: validate_source(ColumnSource(values), cohort, plain) for name, values in columns.items()}

@@ -15,7 +15,8 @@ Split = tuple[Ints, Ints]  # the rows to train on, and the rows to test on
 _SHARES = 0.7 ** np.arange(40)  # of the largest useful penalty
 _TOLERANCE = 1e-2  # fits that only rank penalties; their objective is far closer than this bound
 _PATIENCE = 3
-_SURELY_WORSE = 1.15
+_LEAST_RISE = 0.1
+_CHANCE_RISE = 4.0  # over the root of the number of samples: in a small study the loss can rise far, then fall
 _NEGLIGIBLE = 0.01  # of the loss with no weights
 
 
@@ -48,7 +49,7 @@ def validation_curve(
             scores = solver.fit(total, _TOLERANCE).scores
             loss += sum(row.value(column) for row, column in zip(rows, scores.T, strict=True))
         held_out.append(loss / scale)
-        if totals is None and _past_the_best(held_out):
+        if totals is None and _past_the_best(held_out, len(codes)):
             break
     return Curve(candidates[: len(held_out)], np.array(held_out))
 
@@ -68,7 +69,8 @@ def _default_totals(features: Floats, costs: Floats, solvers: Sequence[ClassSolv
     return largest * _SHARES if largest > rounding else np.array([max(1.0, 2 * rounding)])
 
 
-def _past_the_best(held_out: Sequence[float]) -> bool:
+def _past_the_best(held_out: Sequence[float], samples: int) -> bool:
     """Whether the loss is all but gone, or has risen for several steps to well above its least."""
     rising = len(held_out) > _PATIENCE and bool((np.diff(held_out[-_PATIENCE - 1 :]) > 0).all())
-    return held_out[-1] < _NEGLIGIBLE * held_out[0] or (rising and held_out[-1] > _SURELY_WORSE * min(held_out))
+    worse = held_out[-1] > min(held_out) * (1 + max(_LEAST_RISE, _CHANCE_RISE / np.sqrt(samples)))
+    return held_out[-1] < _NEGLIGIBLE * held_out[0] or (rising and worse)

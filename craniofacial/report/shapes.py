@@ -37,7 +37,7 @@ def points_chart(
     """The points seen along z and along x. Arrows (points, 3) are scaled together; a zero one is not drawn."""
     figure = Figure(figsize=(4.6, 2.9))
     extent = np.ptp(points, axis=0) + 0.25 * np.ptp(points, axis=0).max() + 1e-9
-    panels = figure.subplots(1, 2, width_ratios=extent[[0, 2]], gridspec_kw={"wspace": 0})
+    panels = figure.subplots(1, 2, width_ratios=extent[[0, 2]], gridspec_kw={"wspace": 0.04})
     area = np.clip(5000 / len(points), 1, 45)
     for axes, across in zip(panels, (0, 2), strict=True):
         flat, middle = points[:, [across, 1]], (points.min(axis=0) + points.max(axis=0)) / 2
@@ -53,5 +53,6 @@ def points_chart(
         axes.set_ylim(middle[1] + extent[1] * np.array([-0.5, 0.5]))
         axes.set_title(f"{'xyz'[across]} across, y up", fontsize=8, color="#5b6875")
         axes.set_aspect("equal")
-        axes.set_axis_off()
+        axes.set(xticks=[], yticks=[])
+        axes.spines[:].set_color("#dde3e8")
     return figure

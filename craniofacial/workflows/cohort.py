@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from craniofacial.analysis.cohort import Cells, Cohort
+from craniofacial.analysis.covariates import Covariate, covariate_columns
 from craniofacial.analysis.intake import Intake, Note, shape_notes
 from craniofacial.analysis.model import require_alike
+from craniofacial.analysis.validation import FEWEST_PEOPLE
 from craniofacial.errors import Refusal, listing
 from craniofacial.formats.extraction import RECIPE, SHAPES, STATUS, ScanStatus, read_status, recipe_beside
 from craniofacial.formats.folders import files_under
@@ -19,6 +22,7 @@ from craniofacial.formats.shapes import SHAPE_SUFFIXES, read_shapes
 from craniofacial.formats.tables import Table
 
 _SUBJECT = re.compile(r"(subject|participant|patient|person|individual)[ _-]?(id)?", re.IGNORECASE)
+_MOST_OTHERS = 12  # columns; a wider table is not a list of covariates
 _NO_CLASS = "(no class)"
 
 
@@ -96,7 +100,7 @@ def labelled_cohort(
     covariates = [labels.choose(name) for name in adjust]
     if subject is not None:
         subject = labels.choose(subject)
-    elif subject := next((name for name in labels.names if _SUBJECT.fullmatch(name) and name != column), None):
+    elif subject := _subject_column(labels, column):
         notes.append(Note(f"Scans with the same value in the column {subject} were taken to be of one person"))
     column = labels.choose(column, besides=[*covariates, *filter(None, [subject])])
     if column in (subject, *covariates):
@@ -107,15 +111,16 @@ def labelled_cohort(
     if not rows:
         raise Refusal(f"No head has a value in the column {column}; the heads' ids are {listing(heads.ids, 3)}.")
     subjects = None if subject is None else _chosen([cell or "" for cell in labels.classes(subject)], rows)
+    used = _chosen(ids, rows)
+    others = [name for name in labels.names if name not in (column, subject, *covariates)]
+    cells = {given: np.asarray(cells_of(labels, name))[rows] for given, name in zip(adjust, covariates, strict=True)}
     cohort = replace(
         heads,
-        ids=_chosen(ids, rows),
+        ids=used,
         points=heads.points if len(rows) == len(heads.ids) else heads.points[rows],
         labels=[str(classes[row]) for row in rows],
         subjects=subjects,
-        covariates={
-            given: np.asarray(cells_of(labels, name))[rows] for given, name in zip(adjust, covariates, strict=True)
-        },
+        covariates={**cells, **_other_covariates(labels, others, rows, used)},
     )
     absent = set(labels.unlabelled)
     blank = [name for name, label in zip(heads.ids, classes, strict=False) if label is None and name not in absent]
@@ -130,6 +135,25 @@ def labelled_cohort(
         notes += [Note(sentence, list(names))] if names else []
     tally = _tally(dict(zip(ids, classes, strict=True)), set(cohort.ids), statuses)
     return Intake(cohort, column, subject, tally, [*notes, *shape_notes(cohort)])
+
+
+def _subject_column(labels: Labels, column: str | None) -> str | None:
+    """A column that is named like a subject's id, and has too many values to be a diagnosis such as yes and no."""
+    named = (name for name in labels.names if _SUBJECT.fullmatch(name) and name != column)
+    return next((name for name in named if len(set(labels.text(name))) >= 2 * FEWEST_PEOPLE), None)
+
+
+def _other_covariates(
+    labels: Labels, names: Sequence[str], rows: Sequence[int], ids: Sequence[str]
+) -> dict[str, Cells]:
+    """Those columns that could be adjusted for as they stand, so that each can be scored alone."""
+    usable: dict[str, Cells] = {}
+    for name in names if len(names) <= _MOST_OTHERS else ():
+        with suppress(Refusal):
+            cells = np.asarray(cells_of(labels, name))[rows]
+            covariate_columns([Covariate.of(name, cells)], {name: cells}, ids)
+            usable[name] = cells
+    return usable
 
 
 def _chosen(cells: Sequence[str], rows: Sequence[int]) -> list[str]:

@@ -81,7 +81,7 @@ def train(
         heads.cohort, table, column=column, subject=subject, adjust=settings.adjust, statuses=heads.statuses
     )
     require_classes(intake.cohort)
-    paths = _outputs(out, intake, shareable)
+    paths = _outputs(out, intake)
     check_outputs([out, *paths.values()], files_read([*shapes, labels]), overwrite)
 
     mapper = partial(parallel_map, resources=resources)
@@ -99,20 +99,22 @@ def train(
             paths[f"toward {code}"].unlink(missing_ok=True)
         else:
             write_shape(paths[f"toward {code}"], model.pushed(name, PUSH), model.point_names, model.recipe)
-    if not shareable:
+    if shareable:
+        paths["heads"].unlink(missing_ok=True)
+    else:
         _write_heads(paths["heads"], intake, result.validation)
     write_text(paths["report"], page)
     write_model(out, model)
     return Trained(result, intake, paths["report"])
 
 
-def _outputs(out: Path, intake: Intake, shareable: bool) -> dict[str, Path]:
+def _outputs(out: Path, intake: Intake) -> dict[str, Path]:
     shape = shape_suffix(intake.cohort.recipe)
-    endings = {"report": "report.html", "points": "points.csv", "weighted": "weighted.mrk.json", "mean": f"mean{shape}"}
+    endings = {"report": "report.html", "points": "points.csv", "weighted": "weighted.mrk.json"}
+    endings |= {"heads": "heads.csv", "mean": f"mean{shape}"}
     for code, name in enumerate(intake.cohort.classes):
         safe = re.sub(r"\W+", "_", name)[:30]
         endings[f"toward {code}"] = f"toward-{code + 1}-{safe}{shape}"
-    endings |= {} if shareable else {"heads": "heads.csv"}
     return {key: out.with_name(f"{out.stem}.{ending}") for key, ending in endings.items()}
 
 
