@@ -85,7 +85,8 @@ SAME_MESH = {
     "f 1/1/1 2/2/1 3/1/1 4/2/1\nf 2//1 5//1 3//1",
     "WINDOWS.OBJ": "\ufeff" + f"{OBJ_VERTICES}  f\t1 2 \\\n 3 4 # quad\nusemtl b\nf  2 5 3 \n".replace("\n", "\r\n"),
     "relative.obj": "v 0 0 1\nv 2 0 1\nv 2 3 1\nv 0 3 1 1 0 0\nf -4 -3 -2 -1\nv 4 0 5.5\nf 2 -1 -3\n",
-    "nan and unused.obj": f"{OBJ_VERTICES}v nan 0 0\nv -1.#IND00 1.#QNAN0 -nan(ind)\nv 9 9 9\nf 1 2 3 4\nf 2 5 3\nf 1 2 6\nf 1 1 2\n",
+    "nan and unused.obj": f"{OBJ_VERTICES}v nan 0 0\n"
+    "v -1.#IND00 1.#QNAN0 -nan(ind)\nv 9 9 9\nf 1 2 3 4\nf 2 5 3\nf 1 2 6\nf 1 1 2\n",
     "顔 Ünï.ply": ply_header("ascii", POLYGONS) + VERTICES + "4 0 1 2 3\n3 1 4 2",
     "windows.PLY": (ply_header("ascii", POLYGONS) + VERTICES + "4 0 1 2 3\n3 1 4 2\n").replace("\n", "\r\n"),
     "big endian.ply": ply_header(

@@ -301,7 +301,7 @@ def cluster(tmp_path):
     processes += [start([*worker, "--local-directory", tmp_path, *shared]) for _ in range(2)]
     try:
         wait_until(lambda: file.exists() and file.read_text().endswith("}"))
-        yield json.loads(file.read_text())["address"], processes[1:]
+        yield json.loads(file.read_text())["address"], processes
     finally:
         for process in processes:
             if process.poll() is None:
@@ -310,7 +310,11 @@ def cluster(tmp_path):
 
 
 def test_on_dask_a_killed_worker_or_a_crash_loses_nothing_else(study, cluster):
-    address, workers = cluster
+    from craniofacial.analysis.cohort import Cohort
+    from craniofacial.analysis.settings import Settings
+    from craniofacial.analysis.validation import cross_validate
+
+    address, (scheduler, *workers) = cluster
     victim = study.folder / "victim"
     hold = f"p = pathlib.Path({str(victim)!r})\nif not p.exists(): write_text(p, str(os.getppid())); wait_for('never')"
     study.add(a="", b="", crash="ctypes.string_at(0)", hold=hold, y="", z="")
@@ -331,6 +335,16 @@ def test_on_dask_a_killed_worker_or_a_crash_loses_nothing_else(study, cluster):
         (n, survivor.pid) for n in range(3)
     ]
     assert survivor.children() == []
+
+    cohort = Cohort([str(n) for n in range(30)], np.random.default_rng(0).normal(size=(30, 12, 3)), ["a", "b"] * 15)
+    here, there = (
+        cross_validate(cohort, Settings(folds=3), mapper=partial(parallel_map, resources=where)).probabilities
+        for where in (Resources(jobs=1), resources)
+    )
+    np.testing.assert_array_equal(there, here)
+
+    with pytest.raises(Refusal, match="scheduler was lost"):
+        parallel_map(time.sleep, [0, 0, 5, 0], resources, progress=lambda *_: scheduler.kill())
 
 
 def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):

@@ -71,7 +71,7 @@ def pack(value: Any) -> bytes:
 
 
 def start_python(arguments: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
-    """Start this Python with this process's path, which finds this library, and no console window. The options are `Popen`'s."""
+    """Start this Python, able to import all that this process can, with no console window. Options are `Popen`'s."""
     home, folders = str(Path(__file__).parents[2]), [str(Path(entry).absolute()) for entry in sys.path]
     search = os.pathsep.join(folders if home in folders else [home, *folders])
     options["env"] = {**options.get("env", os.environ), "PYTHONPATH": search, "PYTHONSAFEPATH": "1"}

@@ -3,12 +3,13 @@
 Each task hands its item to a child of the Dask worker, so a crash or a hang costs one item, and no worker.
 """
 
+import logging
 import threading
 import uuid
 import warnings
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -41,20 +42,36 @@ def _end_run(run: str) -> None:
         _children.pop(key).close()
 
 
+@contextmanager
+def _connected(address: str) -> Iterator[Any]:
+    """A client, with Dask's pages of tracebacks about a lost connection turned into one line."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise Refusal("--scheduler needs Dask: install Craniofacial with its cluster extra.") from None
+    log = logging.getLogger("distributed.client")
+    was_disabled, log.disabled, client = log.disabled, True, None
+    try:
+        with Client(address, timeout=CONNECT_SECONDS, set_as_default=False) as client:
+            yield client
+    except (OSError, CancelledError, RuntimeError, ValueError) as error:
+        if client is None:
+            raise Refusal(f"No Dask scheduler answers at {address}.") from None
+        if isinstance(error, Refusal):
+            raise
+        raise Refusal(f"The Dask scheduler was lost or failed ({error}); the same command does the rest.") from None
+    finally:
+        log.disabled = was_disabled
+
+
 def run_on_dask(
     function: bytes, items: Sequence[Any], address: str, timeout: float | None
 ) -> Generator[tuple[int, Any], None, None]:
-    """Each item's number with its result or `Lost`, as they finish."""
-    try:
-        from distributed import Client, KilledWorker, as_completed
-    except ImportError:
-        raise Refusal('--scheduler needs Dask: pip install "craniofacial[cluster]".') from None
-    try:
-        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError):
-        raise Refusal(f"No Dask scheduler answers at {address}.") from None
+    """Each item's number with its result, `Raised` or `Lost`, as they finish."""
     run, folder = uuid.uuid4().hex, str(Path.cwd())
-    with client:
+    with _connected(address) as client:
+        from distributed import KilledWorker, as_completed
+
         with warnings.catch_warnings():  # as a task, unlike scattered data, it outlives the workers that hold it
             warnings.filterwarnings("ignore", "Sending large graph")
             shared = client.submit(bytes, function, key=f"function-{run}")
@@ -70,13 +87,9 @@ def run_on_dask(
                     result = task.result()
                 except KilledWorker:
                     result = Lost("Each Dask worker that took it died.")
-                except CancelledError:
-                    raise Refusal("The Dask scheduler was lost; run the same command again to do the rest.") from None
-                if isinstance(result, Raised):
-                    raise result.error
                 yield task.key[1], result
                 task.release()
         finally:
-            if client.status == "running":
-                with suppress(OSError):
+            with suppress(OSError):
+                if client.status == "running":
                     client.run(_end_run, run, on_error="ignore")

@@ -64,12 +64,16 @@ def run_apart(
     timeout: float | None,
 ) -> Results:
     """Call the function in other processes only. An item that crashes one, or outlasts `timeout`, gives `Lost`."""
-    from craniofacial.workflows.child import pack
+    from craniofacial.workflows.child import Raised, pack
 
     if resources.scheduler:
         from craniofacial.workflows.dask_pool import run_on_dask
 
-        yield from run_on_dask(pack(function), items, resources.scheduler, timeout)
+        with closing(run_on_dask(pack(function), items, resources.scheduler, timeout)) as finished:
+            for number, result in finished:
+                if isinstance(result, Raised):
+                    raise result.error
+                yield number, result
         return
     from craniofacial.workflows.pool import Pool
 
