@@ -221,14 +221,12 @@ def _joined(table: Table, ids: Sequence[str]) -> Labels:
     )
 
 
-def match_labels(table: Table, ids: Sequence[str]) -> Labels:
-    """Join a table that is already in memory to these heads."""
-    with reading(Path("the table of labels")):
+def match_labels(table: Table, ids: Sequence[str], name: str = "the table of labels") -> Labels:
+    """Join a table that is already in memory to these heads; messages call it by `name`."""
+    with reading(Path(name)):
         return _joined(table, ids)
 
 
 def read_labels(path: Path | str, ids: Sequence[str]) -> Labels:
     """Read a CSV, TSV or xlsx table and join it to these heads."""
-    table = read_table(path)
-    with reading(Path(path)):
-        return _joined(table, ids)
+    return match_labels(read_table(path), ids, Path(path).name)
