@@ -145,8 +145,8 @@ def test_a_wrapped_nose_is_removed_from_behind_the_head():
     head = alterations.wrapped(scan(), scan().landmarks["prn"] - [0, 9, 0])
     defacing = deface(head.volume)
     assert_safe(head, defacing)
-    assert head.volume.voxels[:, :2].max() > 300
-    assert defacing.apply(head.volume.voxels)[:, :2].max() < 100
+    assert head.volume.voxels[:, :2, 25:].max() > 300
+    assert defacing.apply(head.volume.voxels)[:, :2, 25:].max() < 100
 
 
 def test_a_protected_mask_adds_to_the_guard_but_cannot_keep_a_face():

@@ -7,8 +7,6 @@ from craniofacial.face.in_volume import PRESENT, look_for_face
 from craniofacial.surface.skin import find_skin
 from craniofacial.surface.volume import Volume
 
-_TOO_NOISY = 0.5  # of the tissue's signal
-
 
 @dataclass(frozen=True)
 class Audit:
@@ -22,15 +20,17 @@ class Audit:
 
 def audit(volume: Volume, *, oriented: bool = True) -> Audit:
     """Search the volume for a face in any orientation; a `Refusal` if it is no scan that could be searched."""
-    skin = find_skin(volume)
-    sighting = look_for_face(skin, {}, oriented=oriented)
+    sighting = look_for_face(find_skin(volume), {}, oriented=oriented)
     quality = sighting.quality
-    if not sighting.is_face and skin.tissue.noise > _TOO_NOISY:
-        return Audit("unsure", (), quality, "The volume is too noisy to rule out a face.")
     if not sighting.may_be_face:
         return Audit("none", (), quality, "No face was found.")
     if not sighting.is_face:
-        return Audit("unsure", (), quality, "Something like a face was found, but it fits too poorly to be sure.")
+        return Audit(
+            "unsure",
+            (),
+            quality,
+            "A face cannot be ruled out: something like one fits poorly, or the air is too noisy.",
+        )
     parts = tuple(name for name, likeness in sighting.likeness.items() if likeness >= PRESENT / 2)
     whole = {"right eye", "left eye", "nose", "mouth"} <= set(parts)
     return Audit("face" if whole else "partial", parts, quality, f"It shows: {', '.join(parts)}.")

@@ -11,10 +11,12 @@ from craniofacial.face.head_fit import HeadFit
 
 NASION_RADIUS = 5.0  # mm
 HOLLOW = 5.0  # mm behind the fitted face, from which the surface is a nostril, an open mouth or an earlier cut
-_UNDER_THE_SKIN = 1.3  # mm
+_UNDER_THE_SKIN = 1.7  # mm
 _BROW_TOP = 27.0  # above the sellion, in a mean adult
 _ABOVE_THE_JAW = 1.0
 _EYE_CORNERS = 2.5  # mm; their creases lie deeper than a 2 mm grid shows
+_HALF_WIDTHS = (28, 48, 57, 62, 61, 49)  # at chin, mouth, nose, cheekbone, brow and top
+_RIM = 4.0  # mm of the outline's edge that the fit ignores, where the cheeks fall steeply away
 _POWERS = [(0, 0), (1, 0), (0, 1), (2, 0), (1, 1), (0, 2), (2, 1), (0, 3), (4, 0)]
 _LEAN = 0.003
 
@@ -55,7 +57,7 @@ def _minimal_outline(head: HeadFit, x: Floats, y: Floats) -> Floats:
     top = at["se"][1] + _BROW_TOP * size
     bottom = at["gn"][1] + _ABOVE_THE_JAW * size
     levels = (bottom, at["sto"][1] - 4 * size, (at["sto"][1] + at["se"][1]) / 2, at["se"][1] - 16 * size, top - 14, top)
-    half_width = size * np.interp(y, levels, (28, 48, 57, 62, 61, 49))
+    half_width = size * np.interp(y, levels, _HALF_WIDTHS)
     return np.minimum(half_width - np.abs(x), np.minimum(top - y, y - bottom))
 
 
@@ -66,7 +68,7 @@ def _behind_the_skin(head: HeadFit, x: Floats, y: Floats, outline: Floats) -> Fl
     depths = np.where(skin > model - 3 * HOLLOW, np.clip(skin, model - HOLLOW, model + HOLLOW), model)
     for corner in (head.landmarks[name] for name in ("ex_r", "en_r", "en_l", "ex_l")):
         depths -= _EYE_CORNERS * (np.hypot(x - corner[0], y - corner[1]) < 6)
-    usable = (outline > 0) & (depths > head.landmarks["se"][2] - 45 * head.size)
+    usable = (outline > _RIM) & (depths > head.landmarks["se"][2] - 45 * head.size)
     surface = expectile_surface(polynomials(x.shape, _POWERS), depths, usable, _LEAN)
     blur = np.clip(0.5 * (head.skin.tissue.thickness - 2), 0, 2)
     return np.maximum(surface - _UNDER_THE_SKIN - blur, head.landmarks["se"][2] - 55 * head.size)

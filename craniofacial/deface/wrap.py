@@ -7,12 +7,13 @@ from craniofacial.deface.cut import SHEET_STEP, Sheet
 from craniofacial.deface.guard import Guard
 from craniofacial.surface.align import affine
 from craniofacial.surface.mesh import transform_points
+from craniofacial.surface.morphology import spread
 from craniofacial.surface.normals import unit
 from craniofacial.surface.tissue import values_at
 
 _CLEAR_OF_THE_SCALP = 1.5  # mm
 _STANDS_OUT = 4.0  # mm further; nearer signal is hair or a fold of the neck
-_LEAST_SIGNAL = 100.0  # cubic millimetres
+_ENOUGH = ((0.3, 0.4), (0.12, 6.0))  # cubic centimetres above a level of signal: a nose's tip, and a ghost
 _STEP = 4.0  # mm between samples along a line of sight
 
 
@@ -29,9 +30,9 @@ def rear_sheet(guard: Guard) -> Sheet | None:
     linear = np.array([across, np.cross(back, across), back])
     frame = affine(linear, -linear @ head.landmarks["prn"])
 
-    xs, ys = (np.arange(-reach * head.size, reach * head.size, SHEET_STEP) for reach in (46, 70))
+    xs, ys = (np.arange(-reach * head.size, reach * head.size, SHEET_STEP) for reach in (52, 86))
     x, y = np.meshgrid(xs, ys)
-    outline = 44 * head.size * (1 - np.hypot(x / (44 * head.size), y / (68 * head.size)))
+    outline = 50 * head.size * (1 - np.hypot(x / (50 * head.size), y / (84 * head.size)))
     zs = np.arange(130 * head.size, 300 * head.size, _STEP)
     heights = guard.rounded_limit(frame, xs, ys, zs[0], zs[-1], min(guard.cover, 0) - _CLEAR_OF_THE_SCALP)
     outline[ndimage.minimum_filter(heights, 5) < zs[0] + 20] = -1  # these lines of sight pass the head by
@@ -39,6 +40,11 @@ def rear_sheet(guard: Guard) -> Sheet | None:
     behind = (outline[::2, ::2, None] > 0) & (zs > heights[::2, ::2, None] + _STANDS_OUT)
     points = np.stack(np.meshgrid(xs[::2], ys[::2], zs), axis=-1)[behind]
     signal = values_at(tissue.image, head.to_ras(transform_points(np.linalg.inv(frame), points)))
-    if np.count_nonzero(signal > max(0.12, 2 * tissue.noise)) * _STEP * (2 * SHEET_STEP) ** 2 < _LEAST_SIGNAL:
+    cell = _STEP * (2 * SHEET_STEP) ** 2 / 1000
+    if not any(np.count_nonzero(signal > max(level, 2 * tissue.noise)) * cell > least for level, least in _ENOUGH):
         return None
+    bright = np.zeros(behind.shape)
+    bright[behind] = signal > _ENOUGH[0][0]
+    near_it = spread(bright.max(axis=-1), 3).repeat(2, axis=0).repeat(2, axis=1)[: len(ys), : len(xs)]
+    heights += _STANDS_OUT * (1 - ndimage.gaussian_filter(near_it, 2))  # elsewhere, keep well off the inion
     return Sheet(frame @ head.pose, xs, ys, heights, outline)

@@ -16,6 +16,7 @@ from craniofacial.face.prior import landmarks_of, load_prior
 from craniofacial.face.profile import profile_points
 from craniofacial.surface.align import affine, scale_of, similarity
 from craniofacial.surface.skin import DIM_SKIN, UNDER_GHOSTS, USUAL_EDGE, Skin, find_skin, skin_of
+from craniofacial.surface.tissue import TOO_NOISY
 from craniofacial.surface.volume import Volume
 
 PRESENT = 0.6  # the likeness from which a part counts as there
@@ -61,10 +62,12 @@ class Sighting:
 
     @property
     def is_face(self) -> bool:
-        return self.quality >= PRESENT
+        return self.quality >= (_PLAIN if self.turn > _FAR_FROM_UPRIGHT else PRESENT)
 
     @property
     def may_be_face(self) -> bool:
+        if self.head.skin.tissue.noise >= TOO_NOISY:
+            return True
         if self.turn > _FAR_FROM_UPRIGHT:
             return self.quality >= _HINT_TURNED
         return self.quality >= _HINT_UPRIGHT or max(self.likeness.values(), default=0) >= _HINT_TURNED
@@ -89,7 +92,7 @@ def require_face(skin: Skin, given: Mapping[str, Floats] | None = None, *, orien
         raise Refusal(f"The skin around the given points does not look like a face (fit {sighting.quality:.2f}).")
     if sighting.may_be_face:
         raise Refusal(
-            f"The fit of the face is unsure ({sighting.quality:.2f}, where {PRESENT} is needed). "
+            f"The fit of the face is unsure (quality {sighting.quality:.2f}). "
             "Give three or more of its points, such as ex_r, ex_l and sn."
         )
     raise NoFace("No face was found in the volume.")

@@ -14,6 +14,7 @@ from craniofacial.surface.mesh import transform_points
 from craniofacial.surface.volume import Volume
 
 WORKING_STEP = 2.0  # mm
+TOO_NOISY = 0.5  # the noise from which a face may go unseen
 _LARGEST_FIELD = 2500.0  # mm along an axis; a whole-body scan is shorter
 _MOST_WORKING_VOXELS = 120_000_000
 _MOST_INTERPOLATED_VOXELS = 8_000_000
@@ -51,7 +52,7 @@ def find_tissue(volume: Volume) -> Tissue:
     """Tell air from tissue, whichever is the brighter."""
     _check_grid(volume)
     speckled = _has_speckled_air(volume.voxels)
-    coarse = resampled(_smoothness(volume) if speckled else volume, WORKING_STEP)
+    coarse = resampled(_unlike_speckle(volume) if speckled else volume, WORKING_STEP)
     values = coarse.voxels
     known = np.isfinite(values)
     sample = values[::2, ::2, ::2][known[::2, ::2, ::2]]
@@ -71,7 +72,8 @@ def find_tissue(volume: Volume) -> Tissue:
     values *= np.float32(sign / (level - air))
     magnitude_image = speckled or (sign > 0 and -0.1 * level < low < 0.3 * level)
     fill = 0.0 if magnitude_image else sign * air
-    return Tissue(Volume(values, coarse.affine), noise / (level - air), fill, float(volume.spacing.max()))
+    noise = max(noise / (level - air), TOO_NOISY * speckled)
+    return Tissue(Volume(values, coarse.affine), noise, fill, float(volume.spacing.max()))
 
 
 def _check_grid(volume: Volume) -> None:
@@ -95,12 +97,14 @@ def _has_speckled_air(voxels: NDArray[Any]) -> bool:
     return bool(air > 2 * middle and air > 0.12 * np.ptp(np.percentile(sample[::4], [1, 99])))
 
 
-def _smoothness(volume: Volume) -> Volume:
-    """An image that is bright where neighbouring voxels agree."""
+def _unlike_speckle(volume: Volume) -> Volume:
+    """An image that is bright where the voxels are smoother than the air, or their mean is not the air's."""
     values = volume.voxels.astype(np.float32)
-    roughness = np.abs(values - ndimage.uniform_filter(values, 3))
-    agrees = roughness < 0.5 * np.median(_edges(roughness))
-    return Volume(ndimage.gaussian_filter(agrees, 1.2, output=np.float32), volume.affine)
+    air, spread = _edges(values).mean(), _edges(values).std()
+    mean = ndimage.uniform_filter(values, 3)
+    smooth = ndimage.gaussian_filter(np.abs(values - mean) < 0.35 * spread, 1.2, output=np.float32)
+    apart = np.abs(ndimage.gaussian_filter(values, 1.0) - air) / spread
+    return Volume(np.clip(np.maximum(1.4 * smooth - 0.4, 1.4 * apart - 0.2), 0, 1), volume.affine)
 
 
 def _edges(values: Floats) -> Floats:
