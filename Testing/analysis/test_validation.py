@@ -24,6 +24,12 @@ def test_shapes_in_any_pose_are_aligned_by_default(make_cohort):
     assert cross_validate(make_cohort(effect=6), replace(QUICK, align="none")).accuracy.value < 0.7
 
 
+def test_columns_with_no_common_form_are_not_scrambled_by_aligning(make_cohort):
+    points = np.random.default_rng(0).normal(size=(60, 30, 3))
+    points[1::2, 3, 0] += 5
+    assert cross_validate(make_cohort(points=points), QUICK).accuracy.value > 0.9
+
+
 @pytest.mark.parametrize("pca", [None, True, False])
 def test_labels_that_mean_nothing_score_at_chance(make_cohort, pca):
     scores = [cross_validate(make_cohort(50, 0, seed), replace(QUICK, pca=pca)).accuracy.value for seed in range(8)]

@@ -9,6 +9,8 @@ from craniofacial.arrays import Floats
 from craniofacial.errors import Refusal
 from craniofacial.landmarks.procrustes import align_to, centroid_sizes, generalised_procrustes
 
+_UNRELATED = 0.8  # a Procrustes distance at unit size; that of two random clouds is about 1.4
+
 
 @dataclass(frozen=True, eq=False)
 class Frame:
@@ -35,7 +37,14 @@ def needs_aligning(cohort: Cohort, align: str) -> bool:
     """What the setting `align` means for this cohort."""
     if align != "auto":
         return align == "procrustes"
-    return cohort.recipe is None or cohort.recipe.method != "grid"
+    return cohort.recipe.method != "grid" if cohort.recipe else share_a_form(cohort.points)
+
+
+def share_a_form(points: Floats) -> bool:
+    """Whether shapes (heads, points, 3) are alike enough to be superimposed; turning others only scrambles them."""
+    some = _scaled(points[:: 1 + len(points) // 20], 1.0)
+    gaps = [np.linalg.norm(align_to(some, shape, scale=False) - shape, axis=(1, 2)) for shape in some]
+    return bool(np.median(gaps) < _UNRELATED)
 
 
 def _scaled(points: Floats, size: float | None) -> Floats:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from craniofacial.analysis.cohort import Cohort
-from craniofacial.analysis.frame import Frame
+from craniofacial.analysis.frame import Frame, share_a_form
 from craniofacial.errors import listing
 from craniofacial.landmarks.outliers import OUTLIER_SCORE, outlier_scores
 
@@ -43,7 +43,9 @@ def shape_notes(cohort: Cohort) -> list[Note]:
     torn = [rows for rows in cohort.duplicates if len(set(cohort.codes[rows])) > 1]
     if torn:
         notes.append(Note("Equal shapes with different classes", [cohort.ids[row] for rows in torn for row in rows]))
-    if cohort.recipe is None:
+    if cohort.recipe is None and not share_a_form(cohort.points):
+        notes.append(Note("The shapes are too unlike each other to be superimposed; check the order of their points"))
+    elif cohort.recipe is None:
         aligned = Frame.learn(cohort.points, align=True, size="keep").place(cohort.points)
         if far := [cohort.ids[row] for row in np.flatnonzero(outlier_scores(aligned) > OUTLIER_SCORE).tolist()]:
             notes.append(Note("Shapes far from the rest, kept in; check their units, point order and handedness", far))

@@ -47,6 +47,6 @@ def predict(
     for each in problems[:MAX_PROBLEMS_SHOWN]:
         say(f"{each.id}: {each.status}: {each.reason}")
     counts = Counter(each.predicted for each in results if each.predicted) + Counter(each.status for each in problems)
-    say(f"{', '.join(f'{count:,} {name}' for name, count in counts.items())}; see {out}.")
+    say(f"{', '.join(f'{name}: {count:,}' for name, count in counts.items())}; see {out}.")
     if not all(each.predicted for each in results):
         raise typer.Exit(1)
