@@ -1,6 +1,6 @@
 """`extract` beside MeshMonk, and Procrustes analysis beside ktch, on one core each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,21 +10,27 @@ from threadpoolctl import threadpool_limits
 from benchmarks.common import CRANIOFACIAL, make_cohort, print_table, scratch, time_call, time_command
 from benchmarks.meshmonk_peer import meshmonk_fit, meshmonk_mask
 from craniofacial.arrays import Floats
+from craniofacial.face.prior import landmarks_of, load_prior
 from craniofacial.formats.markups import read_markups
 from craniofacial.formats.meshes import read_mesh
 from craniofacial.landmarks.procrustes import align_to, generalised_procrustes
 from craniofacial.landmarks.recipe import Recipe
 from craniofacial.simulate.scans import random_pose, simulate_head
+from craniofacial.surface.align import similarity
 from craniofacial.surface.closest import Locator
+from craniofacial.surface.depth import depth_map
 from craniofacial.surface.mesh import Mesh, transform_points
 
-HEADS, PEER_HEADS = 60, 2
-CENTRAL_FACE = 55.0  # mm around the subnasale, which both masks cover
+HEADS, PEER_HEADS = 40, 2
 
 
-def closeness(scan: Mesh, mask: Mesh, centre: Floats) -> tuple[float, float]:
-    """Mean millimetres from the mask's vertices to the scan, and from the scan's central face to the mask."""
-    central = scan.points[np.linalg.norm(scan.points - centre, axis=1) < CENTRAL_FACE]
+def closeness(scan: Mesh, mask: Mesh, truth: Mapping[str, Floats]) -> tuple[float, float]:
+    """Mean millimetres from the mask's vertices to the scan, and from the scan's visible central face to the mask."""
+    mean = landmarks_of(load_prior().mean)
+    upright = similarity(np.array([truth[label] for label in mean]), np.array(list(mean.values())))
+    xs, ys = np.arange(-40.0, 41), np.arange(-95.0, 21)
+    seen = np.dstack([*np.meshgrid(xs, ys), depth_map(scan.transformed(upright), xs, ys)]).reshape(-1, 3)
+    central = transform_points(np.linalg.inv(upright), seen)
     to_scan, to_mask = Locator(scan).closest(mask.points, 16), Locator(mask).closest(central, 16)
     return float(to_scan.distances.mean()), float(to_mask.distances.mean())
 
@@ -39,7 +45,7 @@ def extraction_rows(folder: Path) -> Iterator[list[Any]]:
         fitted.extend(meshmonk_fit(read_mesh(path), truth, rng) for path, truth in zip(files, truths, strict=True))
 
     def mean_closeness(masks: list[Mesh]) -> list[float]:
-        each = [closeness(read_mesh(f), mask, t["sn"]) for f, mask, t in zip(files, masks, truths, strict=True)]
+        each = [closeness(read_mesh(f), mask, t) for f, mask, t in zip(files, masks, truths, strict=True)]
         return np.array(each).mean(axis=0).round(3).tolist()
 
     peer = time_call(run_peer)
@@ -71,7 +77,7 @@ def procrustes_rows() -> Iterator[list[Any]]:
         faced = align_to(shapes, shapes[0], scale=False)
         theirs = GeneralizedProcrustesAnalysis(n_dim=3, scaling=scale)
         flat = faced.reshape(len(faced), -1)
-        peer = time_call(lambda: theirs.fit_transform(flat), 3)  # noqa: B023
+        peer = time_call(lambda: theirs.fit_transform(flat), 2)  # noqa: B023
         ours = time_call(lambda: generalised_procrustes(faced, scale=scale), 3)  # noqa: B023
         expected, aligned = (
             theirs.fit_transform(flat).reshape(-1, 3),

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from craniofacial.cli.main import main
+from craniofacial.errors import Refusal
 from craniofacial.face.found import FACE_TO_RAS, LANDMARKS
 from craniofacial.face.prior import landmarks_of
 from craniofacial.formats.extraction import ScanStatus, read_status, recipe_beside
@@ -20,6 +21,7 @@ from craniofacial.simulate.volumes import simulate_volume
 from craniofacial.surface.closest import Locator
 from craniofacial.surface.mesh import Mesh, transform_points
 from craniofacial.workflows.extract import extract
+from craniofacial.workflows.scans import face_on
 
 ODD_NAME = "=a&b"
 
@@ -132,6 +134,7 @@ def test_mirroring_changes_the_table_and_not_the_markups(study, tmp_path):
 def test_own_landmarks_are_used_and_a_scan_without_them_is_refused(study, tmp_path):
     shutil.copytree(study / "marks", tmp_path / "marks")
     (tmp_path / "marks/metres.fcsv").unlink()
+    (tmp_path / "marks/odd.fcsv").rename(tmp_path / "marks/odd_landmarks.fcsv")
     scans = [study / "scans" / f"{name}.ply" for name in ("left", "metres", "odd")]
     run = extract(scans, tmp_path / "out", Recipe("landmarks", size="remove"), landmarks=tmp_path / "marks")
     assert run.recipe.own_landmarks == LANDMARKS
@@ -148,6 +151,15 @@ def test_landmarks_in_the_wrong_coordinate_system_are_refused_by_name(study, tmp
     run = extract([study / "scans/left.ply"], tmp_path / "out", Recipe("dense"), landmarks=tmp_path / "any.mrk.json")
     assert "LPS" in run.rows[0].reason
     assert not run.complete
+
+
+def test_a_corrected_plane_is_used_unless_it_cannot_be_meant():
+    head = simulate_head(np.random.default_rng(2))
+    _, face = face_on(head, plane=(np.array([3.0, 0, 0]), np.array([1.0, 0, 0])))
+    assert face.to_scan(np.zeros(3))[0] == pytest.approx(3)
+    for point, normal in (([0, 0, 0], [0.2, 1, 0]), ([40, 0, 0], [1, 0, 0])):
+        with pytest.raises(Refusal, match="between the eyes"):
+            face_on(head, plane=(np.array(point, float), np.array(normal, float)))
 
 
 def test_an_output_folder_among_the_scans_is_not_read_as_scans(study, tmp_path):

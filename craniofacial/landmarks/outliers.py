@@ -1,12 +1,17 @@
 """Shapes unlike the rest of their cohort."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from craniofacial.arrays import Floats
+from craniofacial.landmarks.components import principal_components
 
-OUTLIER_SCORE = 3.5
+OUTLIER_SCORE = 4.0
 FEWEST_HEADS = 10
-_LOCAL_SHARE = 0.01  # of the points: a patch about as large as the nose tip
+_COMMON_WAYS = 15
+_LOCAL_SHARE = 0.004  # of the points: a patch about a centimetre across
+_FLOOR = 0.3  # of the median point's variance
 _NORMAL_SPREAD = 1.4826  # a normal distribution's standard deviation, over its median absolute deviation
 _LEAST_SPREAD = 0.2  # of log distances; small or duplicated cohorts would otherwise make ordinary heads stand out
 
@@ -14,16 +19,31 @@ _LEAST_SPREAD = 0.2  # of log distances; small or duplicated cohorts would other
 def outlier_scores(aligned: Floats) -> Floats:
     """How many robust standard deviations each aligned shape (heads, points, 3) lies beyond the usual.
 
-    It is the larger of two scores: for the whole shape's distance from the median shape, and for its most
-    unusual patch. All are NaN in a cohort too small to tell.
+    It is the largest of three scores: for the whole shape's distance from the median shape, for its most unusual
+    patch, and for that patch once the common ways of varying are taken away. All are NaN in too small a cohort.
     """
     if len(aligned) < FEWEST_HEADS:
         return np.full(len(aligned), np.nan)
-    centre = np.median(aligned[:: 1 + len(aligned) // 500], axis=0)
-    gaps = np.array([np.linalg.norm(shape - centre, axis=1) for shape in aligned], dtype=np.float32)
-    usual = np.median(gaps, axis=0)
-    local = np.quantile(gaps / (usual + np.median(usual) + 1e-12), 1 - _LOCAL_SHARE, axis=1)
-    return np.maximum(_robust_scores(np.linalg.norm(gaps, axis=1)), _robust_scores(local))
+    sample = aligned[:: 1 + len(aligned) // 600]
+    centre = np.median(sample, axis=0)
+    gaps = _lengths(shape - centre for shape in aligned)
+    scores = np.maximum(_robust_scores(np.linalg.norm(gaps, axis=1)), _patch_scores(gaps))
+    common = principal_components(sample, min(_COMMON_WAYS, len(aligned) // FEWEST_HEADS, 1 + aligned.shape[1] // 3))
+    axes = common.axes.reshape(len(common.axes), centre.size)
+    offsets = ((shape - common.mean).ravel() for shape in aligned)
+    return np.maximum(scores, _patch_scores(_lengths(each - axes @ each @ axes for each in offsets)))
+
+
+def _lengths(offsets: Iterable[Floats]) -> Floats:
+    return np.array([np.linalg.norm(each.reshape(-1, 3), axis=1) for each in offsets], dtype=np.float32)
+
+
+def _patch_scores(gaps: Floats) -> Floats:
+    """Each gap counts against the other heads' at that point, since points on the nose's edge leap on any head."""
+    squares = gaps.astype(float) ** 2
+    usual = (squares.sum(axis=0) - squares) / (len(gaps) - 1)
+    relative = squares / (usual + _FLOOR * np.median(usual[0]) + 1e-18)
+    return _robust_scores(np.sqrt(np.quantile(relative, 1 - _LOCAL_SHARE, axis=1)))
 
 
 def _robust_scores(distances: Floats) -> Floats:

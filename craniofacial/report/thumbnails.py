@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from craniofacial.face.cleaning import touching
 from craniofacial.face.found import Face
 from craniofacial.landmarks.shape import Shape
 from craniofacial.report.pictures import BLUE, ORANGE, RED, depth_picture, jpeg_bytes, pixel_centres
@@ -11,6 +12,7 @@ from craniofacial.surface.mesh import Mesh
 WIDTH, HEIGHT = 168, 200
 _GUIDES = ("se", "prn", "pg", "ex_r", "en_r", "en_l", "ex_l", "ch_r", "ch_l")
 _MOST_DOTS = 1300
+_DEPTH = 80.0  # mm behind the sellion; drawing the rest of the head would take as long again
 
 
 def scan_thumbnail(mesh: Mesh, face: Face, shape: Shape) -> bytes:
@@ -22,8 +24,11 @@ def scan_thumbnail(mesh: Mesh, face: Face, shape: Shape) -> bytes:
     shown = np.sort(np.random.default_rng(0).permutation(len(shape.points))[:_MOST_DOTS])
     guides = np.array([face.landmarks[label] for label in _GUIDES if not few]).reshape(-1, 3)
     colours = np.where(shape.estimated[shown, None], ORANGE, BLUE)
+    points = mesh.transformed(face.pose).points.astype(np.float32)
+    back = min(face.landmarks["se"][2] - _DEPTH * face.size, shape.points[:, 2].min() - _DEPTH / 4)
+    front = mesh.faces.compress(touching(mesh, points[:, 2] > back), axis=0)
     picture = depth_picture(
-        depth_map(mesh.transformed(face.pose), xs, ys),
+        depth_map(Mesh(points, front), xs.astype(np.float32), ys.astype(np.float32)),
         xs,
         ys,
         points=np.vstack([shape.points[shown], guides])[:, :2],

@@ -1,5 +1,6 @@
 """The user's own landmarks and template, matched to scans."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,6 +20,8 @@ from craniofacial.landmarks.recipe import Recipe
 from craniofacial.landmarks.template import Template, own_template
 from craniofacial.workflows.batch import Item
 from craniofacial.workflows.scans import open_scan
+
+_SAYS_LANDMARKS = re.compile(r"[ ._-](landmarks?|lmks?|lms?|points|fiducials|markups)$", re.IGNORECASE)
 
 
 def read_points(path: Path) -> dict[str, Floats]:
@@ -46,12 +49,11 @@ def with_own_landmarks(
         table = ShapeTable([items[0].id], markups.points[None] * LPS_TO_RAS, markups.labels)
     else:
         table = read_shapes(source)
-    labels, matches = _standard_labels(table.labels, source), match_ids([item.id for item in items], table.ids)
+    ids, labels = [item.id for item in items], _standard_labels(table.labels, source)
+    bare = {_SAYS_LANDMARKS.sub("", name): name for name in table.ids}
+    matches = {scan_id: bare[name] for scan_id, name in match_ids(ids, bare).items()} | match_ids(ids, table.ids)
     if not matches:
-        raise Refusal(
-            f"The landmarks are for {listing(table.ids, 3)}, and the scans are {listing([i.id for i in items], 3)}; "
-            "name them alike."
-        )
+        raise Refusal(f"The landmarks are for {listing(table.ids, 3)}, and the scans are {listing(ids, 3)}.")
     by_name = dict(zip(table.ids, table.points * LPS_TO_RAS, strict=True))
     points = {scan_id: Markups(by_name[name], labels).by_label() for scan_id, name in matches.items()}
     counts = Counter(label for each in points.values() for label in each)

@@ -12,6 +12,7 @@ from craniofacial.arrays import Floats
 from craniofacial.errors import Refusal
 from craniofacial.face.finder import find_face
 from craniofacial.face.found import Face
+from craniofacial.face.prior import landmarks_of
 from craniofacial.formats.folders import files_under, unique_ids
 from craniofacial.formats.markups import Markups, landmarks_off_mesh
 from craniofacial.formats.meshes import MESH_SUFFIXES, read_mesh
@@ -21,10 +22,12 @@ from craniofacial.landmarks.extract import extract_shape, standard_landmarks, ta
 from craniofacial.landmarks.recipe import Recipe
 from craniofacial.landmarks.shape import Shape
 from craniofacial.surface.mesh import Mesh
+from craniofacial.surface.normals import unit
 from craniofacial.surface.volume import Volume
 from craniofacial.workflows.batch import Item, find_inputs
 
 SCAN_SUFFIXES = (*MESH_SUFFIXES, *SUFFIXES)
+_MOST_TILT = 30  # degrees
 _MANY_ESTIMATED = 0.1
 _MEMORY_PER_FILE_BYTE = 30
 _LEAST_MEMORY = 200 * 2**20
@@ -58,7 +61,10 @@ def face_on(
     """A mesh, or the skin of a volume, and the face on it. Points that the user gave must lie on it."""
     mesh, units = (_skin(scan), "mm") if isinstance(scan, Volume) else (scan, units)
     check_on_mesh(given or {}, mesh)
-    return mesh, find_face(mesh, units=units, given=standard_landmarks(given or {}), plane=plane)
+    face = find_face(mesh, units=units, given=standard_landmarks(given or {}), plane=plane)
+    if plane is not None:
+        _check_plane(face)
+    return mesh, face
 
 
 def open_scan(
@@ -107,6 +113,17 @@ def measure_scan(recipe: Recipe, units: str | None, item: Item) -> dict[str, Any
     _, shape = extract_shape(mesh, recipe, face)
     points = table_points(face, shape, recipe)
     return {"points": points, "flags": flags_of(face, shape, recipe), "estimated": int(shape.estimated.sum())}
+
+
+def _check_plane(face: Face) -> None:
+    """Refuse a plane that cannot be meant: one that does not pass upright between the eyes."""
+    fitted = landmarks_of(face.fitted)
+    across = unit(fitted["ex_l"] - fitted["ex_r"])
+    if across[0] < np.cos(np.radians(_MOST_TILT)) or not fitted["en_r"][0] < 0 < fitted["en_l"][0]:
+        raise Refusal(
+            f"The given symmetry plane must pass between the eyes, within {_MOST_TILT}° of the face's own. "
+            "Check that its point and normal are in RAS."
+        )
 
 
 def _is_volume(path: Path) -> bool:
