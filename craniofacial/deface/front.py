@@ -8,6 +8,7 @@ from craniofacial.deface.guard import Guard
 from craniofacial.deface.settings import Settings
 from craniofacial.deface.smooth import draped, expectile_surface, polynomials
 from craniofacial.face.head_fit import HeadFit
+from craniofacial.surface.skin import DIM_SKIN
 
 NASION_RADIUS = 5.0  # mm
 HOLLOW = 5.0  # mm behind the fitted face, from which the surface is a nostril, an open mouth or an earlier cut
@@ -21,7 +22,8 @@ _POWERS = [(0, 0), (1, 0), (0, 1), (2, 0), (1, 1), (0, 2), (2, 1), (0, 3), (4, 0
 _LEAN = 0.003
 
 
-def front_sheet(guard: Guard, settings: Settings) -> Sheet:
+def front_sheet(guard: Guard, settings: Settings, deeper: float = 0.0) -> Sheet:
+    """The method's sheet, `deeper` millimetres further back wherever the guard allows."""
     head = guard.head
     se, size = head.landmarks["se"], head.size
     half_width, bottom = (70, 150) if settings.method == "minimal" and not settings.jaw else (100, 170)
@@ -47,6 +49,7 @@ def front_sheet(guard: Guard, settings: Settings) -> Sheet:
     if settings.nasion and settings.method == "minimal":
         outline = np.minimum(outline, np.hypot(x - se[0], y - se[1]) - NASION_RADIUS)
 
+    heights = heights - deeper
     limit = guard.front_limit(xs, ys, float(heights[outline > -SHEET_STEP].min()))
     return Sheet(head.pose, xs, ys, draped(heights, np.where(outline > -2 * SHEET_STEP, limit, -np.inf)), outline)
 
@@ -71,6 +74,7 @@ def _behind_the_skin(head: HeadFit, x: Floats, y: Floats, outline: Floats) -> Fl
     usable = (outline > _RIM) & (depths > head.landmarks["se"][2] - 45 * head.size)
     surface = expectile_surface(polynomials(x.shape, _POWERS), depths, usable, _LEAN)
     blur = np.clip(0.5 * (head.skin.tissue.thickness - 2), 0, 2)
+    blur += 4 * (head.skin.edge is DIM_SKIN and head.brain_glares)  # that surface is the blur's outer tail
     return np.maximum(surface - _UNDER_THE_SKIN - blur, head.landmarks["se"][2] - 55 * head.size)
 
 

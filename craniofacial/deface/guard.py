@@ -11,10 +11,11 @@ from scipy import ndimage
 
 from craniofacial.arrays import Floats
 from craniofacial.deface.cut import SHEET_STEP
-from craniofacial.face.head_fit import HeadFit
+from craniofacial.face.head_fit import PROFILE, HeadFit
 from craniofacial.face.prior import load_prior
 from craniofacial.surface.depth import DepthMap, depth_map
 from craniofacial.surface.mesh import Mesh, transform_points
+from craniofacial.surface.skin import DIM_SKIN
 
 # Heights and depths are from the sellion, in millimetres of a mean adult's face.
 _FLOOR_Z, _FLOOR_Y = (-92, -78, -60, -46, -30, -18, -6), (-100, -50, -44, -36, -18, -6, 4)
@@ -25,10 +26,9 @@ _COVER_INFANT, _COVER_ADULT = 1.2, 4.5  # mm of the forehead that may be cut
 _SHARE_OF_SCALP = 0.72  # blur makes a scalp look thicker than it is
 _NO_SKULL_SEEN = -1.5  # the surface may be the brain's own
 _GAP_IN_THE_SKULL = 1.5  # after surgery, or at a fontanelle
-_GLARE, _BRAIN_GLARES = 3.0, -4.0  # a brain this many times brighter than the face, as in PET, hides the scalp
+_BRAIN_GLARES = -4.0  # the surface may lie within the brain
 _CORE = 20.0  # mm under the skin: the radius of a ball that fits in no ear or nose, and all round the brain
 _CORE_STEP = 4.0
-_PROFILE = np.arange(0, 13.1, 0.5)  # mm under the skin
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,31 +108,27 @@ class Guard:
 
 def _cover_seen(head: HeadFit) -> float:
     """The least cover that the image shows in any strip of the forehead that is in view."""
-    strips = (_median_profile(head, (middle - 10, middle + 10), (18, 40)) for middle in range(-40, 41, 10))
+    strips = (head.median_profile((middle - 10, middle + 10), (18, 40)) for middle in range(-40, 41, 10))
     if not (profiles := [profile for profile in strips if profile is not None]):
         return np.inf
-    face = _median_profile(head, (-50, 50), (-60, -15))
-    if face is not None and np.max(profiles) > _GLARE * face.max():
-        return _BRAIN_GLARES
+    if head.brain_glares:
+        return _NO_SKULL_SEEN if head.skin.edge is DIM_SKIN else _BRAIN_GLARES
     scalps = [_scalp_thickness(profile, head.skin.tissue.is_ct) for profile in profiles]
     if np.isnan(scalps).mean() > 0.7 and not head.skin.tissue.is_ct:
         return _NO_SKULL_SEEN
     return float(np.nan_to_num(_SHARE_OF_SCALP * np.array(scalps), nan=_GAP_IN_THE_SKULL).min())
 
 
-def _median_profile(head: HeadFit, xs: tuple[float, float], ys: tuple[float, float]) -> Floats | None:
-    values = head.signal_under(head.frontal_vertices(xs, ys), _PROFILE)
-    values = values[np.isfinite(values).all(axis=1)]
-    return np.median(values, axis=0) if len(values) > 20 else None
-
-
 def _scalp_thickness(profile: Floats, is_ct: bool) -> float:
     """The depth at which a profile meets bone, which is bright in CT and dark in MR; NaN if it meets none."""
+    brightest = float(PROFILE[np.argmax(profile)])
     if is_ct:
-        return float(_PROFILE[np.argmax(profile)]) if profile.max() > 1.2 else np.nan
-    peak = int(np.argmax(profile[_PROFILE <= 6]))
+        return brightest if profile.max() > 1.2 else np.nan
+    if profile.max() > 1.6 and 5 < brightest < 12 and 0.75 < np.interp(2.5, PROFILE, profile) < 1.15:
+        return brightest  # a CT that is not in Hounsfield units
+    peak = int(np.argmax(profile[PROFILE <= 6]))
     trough = profile[peak:].min()
-    edge = float(_PROFILE[peak + np.argmax(profile[peak:] < (profile[peak] + trough) / 2)])
+    edge = float(PROFILE[peak + np.argmax(profile[peak:] < (profile[peak] + trough) / 2)])
     return edge if trough < 0.87 * profile[peak] and edge <= 9.5 else np.nan
 
 

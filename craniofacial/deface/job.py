@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from craniofacial.arrays import Bools, Floats
 from craniofacial.deface import verify
-from craniofacial.deface.cut import Cut
+from craniofacial.deface.cut import Cut, Sheet
 from craniofacial.deface.ears import Ear, ear_sheet, find_ear
 from craniofacial.deface.front import front_sheet
 from craniofacial.deface.guard import Guard
@@ -24,6 +24,7 @@ from craniofacial.surface.tissue import nearest_values, room_in_view
 from craniofacial.surface.volume import Volume
 
 _DEFAULTS = Settings()
+_DEEPER = (0.0, 3.0, 7.0)  # mm, tried in turn while the checks find some face left
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,20 +109,26 @@ def deface_sighted(
     head, face = sighting.head, face_of(sighting)
     guard = Guard.of(head)
     ears = {"left": find_ear(head, "l"), "right": find_ear(head, "r")}
-    sheets = {"face": front_sheet(guard, settings)}
+    sheets: dict[str, Sheet] = {}
     if settings.method in ("minimal", "full") and "ears" not in settings.keep:
         sheets |= {f"{side} ear": ear_sheet(ear, guard) for side, ear in ears.items()}
     if (rear := rear_sheet(guard)) is not None:
         sheets["behind the head"] = rear
-    cut = Cut(sheets)
-    mask = cut.mask(volume.voxels.shape, volume.affine)
-    spared = protect is not None and spare(mask, volume.affine, protect)
-
     fill = head.skin.tissue.air
-    gone = verify.skin_gone(Volume(mask, volume.affine), head, settings, protect)
-    verify.check_guard(Volume(mask, volume.affine), guard)
-    verify.check_skin(gone)
-    verify.check_relief(Volume(filled(volume.voxels, mask, fill), volume.affine), head, settings)
+
+    for deeper in _DEEPER:
+        cut = Cut({"face": front_sheet(guard, settings, deeper), **sheets})
+        mask = cut.mask(volume.voxels.shape, volume.affine)
+        spared = protect is not None and spare(mask, volume.affine, protect)
+        verify.check_guard(Volume(mask, volume.affine), guard)
+        gone = verify.skin_gone(Volume(mask, volume.affine), head, settings, protect)
+        try:
+            verify.check_skin(gone)
+            verify.check_relief(Volume(filled(volume.voxels, mask, fill), volume.affine), head, settings)
+            break
+        except verify.FaceLeft:
+            if deeper == _DEEPER[-1]:
+                raise
 
     doubts = {
         "No skull was seen under the forehead, so the cut there is shallow.": not guard.skull_seen,

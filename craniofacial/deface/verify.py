@@ -23,6 +23,10 @@ _GUARD_NOISE = ((1.0, 0.003), (3.5, 0.0))  # mm, and the share of samples that a
 _PART_OF = {"right eye": "eyes", "left eye": "eyes", "brows": "eyes", "nose": "nose", "mouth": "mouth"}
 
 
+class FaceLeft(Refusal):
+    """The cut leaves some of the face."""
+
+
 def check_guard(mask: Volume, guard: Guard) -> None:
     """Refuse a mask that reaches into the brain guard."""
     cut = np.flatnonzero(mask.voxels.T)
@@ -52,14 +56,14 @@ def check_skin(shares: dict[str, float]) -> None:
     """Refuse if the skin of an eye, the nose or the mouth is left."""
     for name, share in shares.items():
         if name != "brows" and share < _LEAST_GONE:
-            raise Refusal(f"The check failed: {1 - share:.0%} of the skin of the {name} would be left.")
+            raise FaceLeft(f"The check failed: {1 - share:.0%} of the skin of the {name} would be left.")
 
 
 def check_relief(defaced: Volume, head: HeadFit, settings: Settings) -> None:
     """Refuse if the skin of the defaced scan, found anew, still has the relief of a part that should be gone."""
     for name, likeness in likeness_of_parts(replace(head, skin=find_skin(defaced, head.skin.edge))).items():
         if _PART_OF[name] not in settings.keep and likeness >= PRESENT:
-            raise Refusal(f"The check failed: the {name} can still be seen after the cut.")
+            raise FaceLeft(f"The check failed: the {name} can still be seen after the cut.")
 
 
 def _features(head: HeadFit, x: Floats, y: Floats, method: str) -> dict[str, Bools]:

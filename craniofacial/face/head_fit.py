@@ -19,6 +19,8 @@ from craniofacial.surface.tissue import room_in_view, values_at
 _FIRST = (Step(1, 4, 30), Step(12, 4, 50), Step(20, 4, 30), Step(30, 3, 20), Step(45, 3, 10))
 _THEN = (Step(45, 2.5, 10), Step(60, 2, 6), Step(60, 2, 4), *[Step(79, 1.5, 4)] * 3)
 _PIXEL = 1.5  # mm
+_GLARE = 2.5
+PROFILE = np.arange(0, 13.1, 0.5)  # mm under the skin
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,9 +72,26 @@ class HeadFit:
 
     def frontal_vertices(self, xs: tuple[float, float], ys: tuple[float, float]) -> Ints:
         """The skin's vertices that face forward within these bounds, which are from the sellion in a mean adult."""
+        vertices, x, y = self._frontal
+        return vertices[(x > xs[0]) & (x < xs[1]) & (y > ys[0]) & (y < ys[1])]
+
+    @cached_property
+    def _frontal(self) -> tuple[Ints, Floats, Floats]:
         x, y, z = ((self.surface.points - self.landmarks["se"]) / self.size).T
-        forward = (z > -50) & (self.skin.cloud.normals @ self.pose[2, :3] > 0.3)
-        return np.flatnonzero(forward & (x > xs[0]) & (x < xs[1]) & (y > ys[0]) & (y < ys[1]))
+        vertices = np.flatnonzero((z > -50) & (self.skin.cloud.normals @ self.pose[2, :3] > 0.3))
+        return vertices, x[vertices], y[vertices]
+
+    def median_profile(self, xs: tuple[float, float], ys: tuple[float, float]) -> Floats | None:
+        """The median signal at each depth of `PROFILE` under these `frontal_vertices`, if enough are in view."""
+        values = self.signal_under(self.frontal_vertices(xs, ys), PROFILE)
+        values = values[np.isfinite(values).all(axis=1)]
+        return np.median(values, axis=0) if len(values) > 20 else None
+
+    @cached_property
+    def brain_glares(self) -> bool:
+        """Whether the brain far outshines the face, as in PET, so that its edge may pass for the scalp."""
+        forehead, face = self.median_profile((-50, 50), (18, 40)), self.median_profile((-50, 50), (-60, -15))
+        return forehead is not None and face is not None and bool(forehead.max() > _GLARE * face.max())
 
     def to_ras(self, points: Floats) -> Floats:
         return transform_points(np.linalg.inv(self.pose), points)

@@ -15,7 +15,7 @@ from craniofacial.face.presence import likeness_of_parts
 from craniofacial.face.prior import landmarks_of, load_prior
 from craniofacial.face.profile import profile_points
 from craniofacial.surface.align import affine, scale_of, similarity
-from craniofacial.surface.skin import DIM_SKIN, UNDER_GHOSTS, USUAL_EDGE, Skin, find_skin, skin_of
+from craniofacial.surface.skin import DIM_SKIN, UNDER_GHOSTS, USUAL_EDGE, Edge, Skin, find_skin, skin_of
 from craniofacial.surface.tissue import TOO_NOISY
 from craniofacial.surface.volume import Volume
 
@@ -103,20 +103,31 @@ def look_for_face(skin: Skin, given: Mapping[str, Floats], *, oriented: bool = T
 
     A ghost is a face too, and hides the real one. So where the surface is faint or the fit poor, the search is
     repeated on brighter surfaces, and a face found there wins if it is as good or in another place.
+    A dimmer surface is tried last.
     """
     best = max(_look_on(skin, given, oriented), key=_rank)
-    for edge in () if skin.tissue.is_ct else (*UNDER_GHOSTS, DIM_SKIN):
-        if best.is_face if edge is DIM_SKIN else best.quality > _BEYOND_DOUBT and not _is_faint(best.head):
+    if skin.tissue.is_ct:
+        return best
+    for edge in UNDER_GHOSTS:
+        if best.quality > _BEYOND_DOUBT and (best.head.brain_glares or not _is_faint(best.head)):
             break
-        try:
-            other = max(_look_on(skin_of(skin.tissue, edge), given, oriented), key=_rank, default=best)
-        except Refusal:  # nothing is that bright
-            continue
+        other = _look_again(best, edge, given, oriented)
         first, second = (one.head.to_ras(one.head.landmarks["se"]) for one in (best, other))
         as_good = np.linalg.norm(first - second) > 8 or other.quality > best.quality - 0.03
         hidden = best.is_face and other.is_face and as_good and _is_faint(best.head)
         best = other if hidden or _rank(other) > _rank(best) else best
+    if not best.is_face or best.head.brain_glares:
+        other = _look_again(best, DIM_SKIN, given, oriented)
+        best = other if other.is_face or _rank(other) > _rank(best) else best
     return best
+
+
+def _look_again(best: Sighting, edge: Edge, given: Mapping[str, Floats], oriented: bool) -> Sighting:
+    try:
+        skin = skin_of(best.head.skin.tissue, edge)
+    except Refusal:  # there is no surface at that edge
+        return best
+    return max(_look_on(skin, given, oriented), key=_rank, default=best)
 
 
 def _rank(sighting: Sighting) -> tuple[bool, float]:
