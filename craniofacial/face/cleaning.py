@@ -3,8 +3,6 @@
 from functools import cache
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from craniofacial.arrays import Bools, Floats, Ints
 from craniofacial.face.found import Face
@@ -72,6 +70,9 @@ def cleaned_head(mesh: Mesh, face: Face) -> Mesh:
 
 def _joined_to(mesh: Mesh, seeds: Bools) -> Bools:
     """The vertices of every connected piece that holds a seed."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
     a, b, c = mesh.faces.T
     links = coo_array((np.ones(2 * len(a), bool), (np.r_[a, a], np.r_[b, c])), shape=(len(seeds), len(seeds)))
     count, pieces = connected_components(links, directed=False)

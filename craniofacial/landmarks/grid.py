@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from craniofacial.arrays import Floats, Ints
 from craniofacial.errors import Refusal
@@ -113,6 +112,8 @@ def _half_widths(face: Face, ys: Floats) -> Floats:
 
 def _across_gaps(points: Floats, face: Face) -> Floats:
     """Depths for the points that have none: the fitted face, moved to meet the scan around each gap."""
+    from scipy.spatial import KDTree
+
     expected = fitted_depths(face.fitted).sample(points[:, 0], points[:, 1])[0]
     departure = points[:, 2] - expected
     missing, known = np.isnan(points[:, 2]), np.flatnonzero(np.isfinite(departure))
