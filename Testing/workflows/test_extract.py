@@ -21,7 +21,7 @@ from craniofacial.simulate.volumes import simulate_volume
 from craniofacial.surface.closest import Locator
 from craniofacial.surface.mesh import Mesh, transform_points
 from craniofacial.workflows.extract import extract
-from craniofacial.workflows.scans import face_on
+from craniofacial.workflows.scans import face_on, find_scans
 
 ODD_NAME = "=a&b"
 
@@ -166,6 +166,11 @@ def test_an_output_folder_among_the_scans_is_not_read_as_scans(study, tmp_path):
     shutil.copy(study / "scans/left.ply", tmp_path)
     for _ in range(2):
         assert [row.id for row in extract([tmp_path], tmp_path, meshes=True).rows] == ["left"]
+
+
+def test_the_meshes_of_another_run_are_scans_only_when_named(study):
+    assert sorted(item.id for item in find_scans([study])) == [ODD_NAME, "broken", "left", "metres", "odd"]
+    assert len(find_scans([study / "out/normalised"])) == 4
 
 
 def test_a_volumes_skin_serves_as_a_scan(tmp_path):

@@ -14,6 +14,8 @@ from craniofacial.formats.versioned import read_object
 from craniofacial.landmarks.recipe import Recipe
 
 SHAPES, STATUS, RECIPE, REPORT = "shapes.csv", "status.csv", "recipe.json", "report.html"
+RECORD = ".record"
+COHORT, NORMALISED, ASYMMETRY = MESH_FOLDERS = ("cohort", "normalised", "asymmetry")
 STATUSES = ("failed", "refused", "flagged", "done", "excluded")  # in the order that they need attention
 _LONGEST_LIST = 2**26
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from craniofacial.arrays import Floats
 from craniofacial.face.found import FACE_TO_RAS
+from craniofacial.formats.extraction import COHORT
 from craniofacial.formats.markups import Markups, write_markups
 from craniofacial.formats.meshes import write_mesh
 from craniofacial.formats.shapes import ShapeTable, write_shapes
@@ -18,7 +19,6 @@ from craniofacial.report.extract import DEVIATIONS
 from craniofacial.surface.mesh import Mesh, transform_points
 from craniofacial.workflows.parallel import Progress
 
-COHORT_FOLDER = "cohort"
 COMPONENT_SHAPES = 5
 MOST_HEADS_PAIRED = 1000
 
@@ -26,7 +26,7 @@ MOST_HEADS_PAIRED = 1000
 def write_cohort_files(
     out: Path, recipe: Recipe, ids: Sequence[str], summary: Summary, distances: bool, progress: Progress | None
 ) -> None:
-    folder, components = out / COHORT_FOLDER, summary.components
+    folder, components = out / COHORT, summary.components
     _write_shape(folder, "mean", components.mean, recipe)
     for number in range(min(COMPONENT_SHAPES, len(components.shares))):
         for name, sign in (("minus", -1), ("plus", 1)):

@@ -16,7 +16,7 @@ from craniofacial.analysis.settings import Settings
 from craniofacial.analysis.validation import require_classes
 from craniofacial.errors import Refusal
 from craniofacial.formats.corrections import Correction, correction_path, read_correction
-from craniofacial.formats.extraction import REPORT, STATUS, ScanStatus, write_status
+from craniofacial.formats.extraction import RECORD, REPORT, STATUS, ScanStatus, write_status
 from craniofacial.formats.output import remove, write_text
 from craniofacial.formats.tables import Table, read_table, write_table
 from craniofacial.landmarks.extract import extract_shape, table_points
@@ -84,7 +84,7 @@ def compare(
     if corrections:
         items = [replace(item, also=(correction_path(corrections, item.id),)) for item in items]
     stored = {name: recipe.to_dict() for name, recipe in recipes.items()}
-    record = Record(out / ".record", {"command": "compare", "recipes": stored, "units": units})
+    record = Record(out / RECORD, {"command": "compare", "recipes": stored, "units": units})
     outputs = [out / name for name in (TABLE, REPORT, STATUS)]
     record.claim(outputs, [*read, *(item.path for item in items)], overwrite)
     work = partial(_measure, recipes, units, corrections)

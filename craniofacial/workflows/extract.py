@@ -10,7 +10,17 @@ import numpy as np
 from craniofacial.errors import Refusal
 from craniofacial.face.found import PAPER_LANDMARKS
 from craniofacial.formats.corrections import Correction, correction_path, read_correction
-from craniofacial.formats.extraction import RECIPE, REPORT, SHAPES, STATUS, ScanStatus, write_recipe, write_status
+from craniofacial.formats.extraction import (
+    COHORT,
+    RECIPE,
+    RECORD,
+    REPORT,
+    SHAPES,
+    STATUS,
+    ScanStatus,
+    write_recipe,
+    write_status,
+)
 from craniofacial.formats.labels import match_ids
 from craniofacial.formats.output import remove, write_text
 from craniofacial.formats.shapes import ShapeTable, write_shapes
@@ -18,14 +28,14 @@ from craniofacial.landmarks.recipe import Recipe
 from craniofacial.landmarks.summary import summarise
 from craniofacial.report.extract import MORE_PAGES, extract_report
 from craniofacial.workflows.batch import Item, Outcome, Record, run_batch
-from craniofacial.workflows.cohort_files import COHORT_FOLDER, write_cohort_files
-from craniofacial.workflows.extract_scan import SCAN_FOLDERS, ScanJob
+from craniofacial.workflows.cohort_files import write_cohort_files
+from craniofacial.workflows.extract_scan import ScanJob
 from craniofacial.workflows.own_landmarks import read_template, with_own_landmarks
 from craniofacial.workflows.parallel import DEFAULT_RESOURCES, Progress, Resources
 from craniofacial.workflows.scans import find_scans
 
 DEFAULT_RECIPE = Recipe()
-_WHOLE_RUN = (SHAPES, STATUS, RECIPE, REPORT, MORE_PAGES, COHORT_FOLDER)
+_WHOLE_RUN = (SHAPES, STATUS, RECIPE, REPORT, MORE_PAGES, COHORT)
 
 
 @dataclass(frozen=True)
@@ -82,7 +92,7 @@ def extract(
     if (recipe.own_landmarks and not landmarks) or (recipe.template and not template):
         raise Refusal(f"This recipe needs your own landmarks or template again: {recipe.describe()}.")
     own_files = [path for path in (template, template_landmarks, landmarks) if path]
-    items = find_scans(inputs, skip=[out, *(out / name for name in (*SCAN_FOLDERS, COHORT_FOLDER))])
+    items = find_scans(inputs, skip=[out])
     own_template = read_template(template, template_landmarks) if template else None
     recipe = replace(recipe, template=own_template.layout) if own_template else recipe
     if landmarks:
@@ -99,7 +109,7 @@ def extract(
         replace(item, outputs=tuple(job.outputs(item.id).values()), also=(*item.also, correction_path(out, item.id)))
         for item in with_mirroring(items, mirror)
     ]
-    record = Record(out / ".record", {"command": "extract", "recipe": recipe.to_dict(), "units": units})
+    record = Record(out / RECORD, {"command": "extract", "recipe": recipe.to_dict(), "units": units})
     record.claim([out / name for name in _WHOLE_RUN], [*(item.path for item in items), *own_files], overwrite)
     outcomes = run_batch(job, items, record=record, resources=resources, overwrite=overwrite, progress=progress)
     if progress:

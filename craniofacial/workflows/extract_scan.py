@@ -11,6 +11,7 @@ from craniofacial.errors import Refusal
 from craniofacial.face.cleaning import cleaned_head
 from craniofacial.face.found import FACE_TO_RAS, Face
 from craniofacial.formats.corrections import read_correction
+from craniofacial.formats.extraction import ASYMMETRY, NORMALISED
 from craniofacial.formats.markups import Markups, write_markups
 from craniofacial.formats.meshes import write_mesh
 from craniofacial.formats.transforms import write_transform
@@ -28,7 +29,6 @@ from craniofacial.workflows.batch import Item
 from craniofacial.workflows.own_landmarks import supplied_points
 from craniofacial.workflows.scans import flags_of, open_scan
 
-SCAN_FOLDERS = ("named", "normalised", "asymmetry")
 ASYMMETRY_LIMIT = 5.0  # mm at the ends of a map's colour scale
 
 
@@ -49,9 +49,9 @@ class ScanJob:
         if self.recipe.method != "landmarks":
             paths["named"] = f"named/{scan_id}.mrk.json"
         if self.meshes:
-            paths |= {"mesh": f"normalised/{scan_id}.ply", "transform": f"normalised/{scan_id}.tfm"}
+            paths |= {"mesh": f"{NORMALISED}/{scan_id}.ply", "transform": f"{NORMALISED}/{scan_id}.tfm"}
         if self.asymmetry_maps:
-            paths["asymmetry"] = f"asymmetry/{scan_id}.vtp"
+            paths["asymmetry"] = f"{ASYMMETRY}/{scan_id}.vtp"
         return {name: self.out / path for name, path in paths.items()}
 
     def __call__(self, item: Item) -> dict[str, Any]:

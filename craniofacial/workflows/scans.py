@@ -13,6 +13,7 @@ from craniofacial.errors import Refusal
 from craniofacial.face.finder import find_face
 from craniofacial.face.found import Face
 from craniofacial.face.prior import landmarks_of
+from craniofacial.formats.extraction import MESH_FOLDERS, RECIPE, RECORD
 from craniofacial.formats.folders import files_under, unique_ids
 from craniofacial.formats.markups import Markups, landmarks_off_mesh
 from craniofacial.formats.meshes import MESH_SUFFIXES, read_mesh
@@ -35,15 +36,20 @@ _VOLUME_MEMORY = 2**30
 
 
 def find_scans(paths: Iterable[Path | str], skip: Iterable[Path] = ()) -> list[Item]:
-    """The meshes and volumes that are named or lie under the folders that are, and the DICOM folders that are named."""
+    """The meshes and volumes that are named or lie under the folders that are, and the DICOM folders that are named.
+
+    The meshes that `extract` wrote into a folder are passed over, unless their own folder is named.
+    """
     named = [Path(path) for path in paths]
     series = [path for path in named if _is_dicom_folder(path)]
     others = [path for path in named if path not in series]
-    items = find_inputs(others, SCAN_SUFFIXES, skip) if others or not series else []
-    if series:
-        found = [*(item.path for item in items), *(Path(os.path.normpath(path.absolute())) for path in series)]
-        items = [Item(name, path) for name, path in zip(unique_ids(found, SCAN_SUFFIXES), found, strict=True)]
-    return [replace(item, memory=_memory(item.path)) for item in items]
+    files = [item.path for item in find_inputs(others, SCAN_SUFFIXES, skip)] if others or not series else []
+    files = [path for path in files if not _is_made_by_extract(path) or path in named or path.parent in named]
+    files += [Path(os.path.normpath(path.absolute())) for path in series]
+    if not files:
+        raise Refusal(f"{named[0]} holds results of extract, and no scans.")
+    ids = unique_ids(files, SCAN_SUFFIXES)
+    return [Item(name, path, memory=_memory(path)) for name, path in zip(ids, files, strict=True)]
 
 
 def read_scan(path: Path) -> Mesh:
@@ -124,6 +130,11 @@ def _check_plane(face: Face) -> None:
             f"The given symmetry plane must pass between the eyes, within {_MOST_TILT}° of the face's own. "
             "Check that its point and normal are in RAS."
         )
+
+
+def _is_made_by_extract(path: Path) -> bool:
+    folder = path.parent
+    return folder.name in MESH_FOLDERS and any((folder.parent / name).exists() for name in (RECIPE, RECORD))
 
 
 def _is_volume(path: Path) -> bool:
