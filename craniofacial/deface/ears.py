@@ -1,6 +1,7 @@
 """The outer ears, found and cut in depth maps from the side."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
@@ -15,7 +16,7 @@ from craniofacial.surface.depth import DepthMap
 from craniofacial.surface.mesh import Mesh, transform_points
 from craniofacial.surface.morphology import spread
 
-_KEPT = (7.5, 10.0)  # mm across and up, kept around a preauricular point: 5, and room for its error
+_KEPT = (8.5, 10.0)  # mm across and up, kept around a preauricular point: 5, and room for its error
 _SEARCH = 20.0  # mm each way from where the fitted head has its ear
 _CONCHA = np.array([7.0, 0.0])  # from the tragion to the middle of the ear's bowl
 _LEAST_BOWL = 1.0  # mm of mean depth
@@ -53,6 +54,22 @@ class Ear:
             return None
         return self.head.to_ras(transform_points(self.frame.T, np.array([x, y, np.nanmax(depths)])))
 
+    @cached_property
+    def scalp(self) -> Floats:
+        """The scalp around the ear, continued smoothly beneath it, on the lattice of `skin`."""
+        oval = self.oval(*np.meshgrid(self.skin.xs, self.skin.ys))
+        depths = np.where(np.isnan(self.skin.depths), self.model.depths + 3, self.skin.depths)
+        ring = (oval < 2) & (oval > -14) & np.isfinite(depths)
+        return expectile_surface(polynomials(oval.shape, _POWERS), depths, ring, 0.5)
+
+    @property
+    def pinna(self) -> Floats:
+        """The skin's points (n, 3), in RAS, that stand well off the scalp."""
+        x, y = np.meshgrid(self.skin.xs, self.skin.ys)
+        chosen = (self.skin.depths > self.scalp + 5) & (self.oval(x, y) > -10)
+        points = np.stack([x, y, self.skin.depths - 1], axis=-1)[chosen]
+        return self.head.to_ras(transform_points(self.frame.T, points))
+
     def oval(self, x: Floats, y: Floats) -> Floats:
         """Roughly the millimetres inside the outline of a large ear."""
         size = self.head.size
@@ -83,14 +100,12 @@ def find_ear(head: HeadFit, side: str) -> Ear:
 
 
 def ear_sheet(ear: Ear, guard: Guard) -> Sheet:
-    """The scalp around the ear, continued smoothly beneath it."""
+    """A sheet along the scalp that spares the preauricular point."""
     xs, ys = ear.skin.xs, ear.skin.ys
     x, y = np.meshgrid(xs, ys)
     oval = ear.oval(x, y)
     outline = oval + (4 if ear.seen else 10)
-    depths = np.where(np.isnan(ear.skin.depths), ear.model.depths + 3, ear.skin.depths)
-    ring = (oval < 2) & (oval > -14) & np.isfinite(depths)
-    heights = expectile_surface(polynomials(x.shape, _POWERS), depths, ring, 0.5) + _ABOVE_THE_SCALP
+    heights = ear.scalp + _ABOVE_THE_SCALP
     below_the_brain = np.clip((ear.bowl[1] + 14 * ear.head.size - y) / 12, 0, 1) * ear.seen * guard.maturity
     heights -= below_the_brain * (_ABOVE_THE_SCALP + _PRESSED_IN) * np.clip(oval / 6, 0, 1)
 

@@ -10,7 +10,7 @@ from craniofacial.deface.smooth import draped, expectile_surface, polynomials
 from craniofacial.face.head_fit import HeadFit
 from craniofacial.surface.skin import DIM_SKIN
 
-NASION_RADIUS = 5.0  # mm
+_NASION_RADIUS = 5.5  # mm
 HOLLOW = 5.0  # mm behind the fitted face, from which the surface is a nostril, an open mouth or an earlier cut
 _UNDER_THE_SKIN = 1.7  # mm
 _BROW_TOP = 27.0  # above the sellion, in a mean adult
@@ -47,11 +47,16 @@ def front_sheet(guard: Guard, settings: Settings, deeper: float = 0.0) -> Sheet:
     for part in settings.keep - {"ears"}:
         outline = np.minimum(outline, -_kept_outline(head, part, x, y))
     if settings.nasion and settings.method == "minimal":
-        outline = np.minimum(outline, np.hypot(x - se[0], y - se[1]) - NASION_RADIUS)
+        outline = np.minimum(outline, from_the_nasion_patch(head, x, y))
 
     heights = heights - deeper
     limit = guard.front_limit(xs, ys, float(heights[outline > -SHEET_STEP].min()))
     return Sheet(head.pose, xs, ys, draped(heights, np.where(outline > -2 * SHEET_STEP, limit, -np.inf)), outline)
+
+
+def from_the_nasion_patch(head: HeadFit, x: Floats, y: Floats) -> Floats:
+    """Millimetres outside the disc of skin that may stay at the nasion."""
+    return np.asarray(np.hypot(x - head.profile["se"][0], y - head.profile["se"][1]) - _NASION_RADIUS)
 
 
 def _minimal_outline(head: HeadFit, x: Floats, y: Floats) -> Floats:

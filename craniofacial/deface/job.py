@@ -136,6 +136,11 @@ def deface_sighted(
         "An ear was not recognised, so its preauricular point is an estimate.": any(
             not ear.seen and ear.preauricular is not None for ear in ears.values()
         ),
+        "Part of an ear is left.": any(
+            verify.ear_is_left(Volume(mask, volume.affine), ear)
+            for side, ear in ears.items()
+            if f"{side} ear" in sheets
+        ),
         "Signal behind the head, such as a wrapped nose, was removed too.": rear is not None,
         "The protected mask keeps voxels that the cut would have removed.": spared,
     }

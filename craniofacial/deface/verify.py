@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from craniofacial.arrays import Bools, Floats
-from craniofacial.deface.front import HOLLOW, NASION_RADIUS
+from craniofacial.deface.ears import Ear
+from craniofacial.deface.front import HOLLOW, from_the_nasion_patch
 from craniofacial.deface.guard import Guard
 from craniofacial.deface.settings import Settings
 from craniofacial.errors import Refusal
@@ -41,7 +42,7 @@ def skin_gone(mask: Volume, head: HeadFit, settings: Settings, protect: Volume |
     x, y = np.meshgrid(head.front.xs, head.front.ys)
     skin = np.stack([x, y, head.front.depths], axis=-1)
     judged = head.front.depths > head.model_front.depths - HOLLOW
-    judged &= np.hypot(x - head.landmarks["se"][0], y - head.landmarks["se"][1]) > NASION_RADIUS + 2
+    judged &= from_the_nasion_patch(head, x, y) > 2
     shares = {}
     for name, region in _features(head, x, y, settings.method).items():
         points = head.to_ras(skin[region & judged])
@@ -50,6 +51,12 @@ def skin_gone(mask: Volume, head: HeadFit, settings: Settings, protect: Volume |
         if _PART_OF[name] not in settings.keep and len(points) > 10:
             shares[name] = float(nearest_values(mask, points).mean())
     return shares
+
+
+def ear_is_left(mask: Volume, ear: Ear) -> bool:
+    """Whether much of what stands off the scalp at an ear is outside the mask."""
+    pinna = ear.pinna
+    return len(pinna) > 20 and bool(nearest_values(mask, pinna).mean() < 0.7)
 
 
 def check_skin(shares: dict[str, float]) -> None:

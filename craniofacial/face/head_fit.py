@@ -10,6 +10,7 @@ from craniofacial.arrays import Floats, Ints
 from craniofacial.face.fit import INFANCY_SPREAD, Fit, Patch, Step, fields, refine
 from craniofacial.face.head_search import SEARCH_INFANCY, WHOLE_FACE, Band
 from craniofacial.face.prior import INFANT_SIZE, landmarks_of, load_prior
+from craniofacial.face.profile import profile_points
 from craniofacial.surface.align import affine, scale_of
 from craniofacial.surface.depth import DepthMap
 from craniofacial.surface.mesh import Mesh, transform_points
@@ -57,6 +58,15 @@ class HeadFit:
         """The skin seen from the front."""
         xs, ys = (np.arange(low * self.size, high * self.size, _PIXEL) for low, high in ((-90, 90), (-150, 65)))
         return DepthMap.of(self.front_half, xs, ys)
+
+    @cached_property
+    def profile(self) -> dict[str, Floats]:
+        """The sellion, nose tip and chin tip: given, or measured on the skin where it shows them, or else fitted."""
+        points = {name: self.landmarks[name] for name in ("se", "prn", "pg")}
+        for name, point in profile_points(self.front_half, self.landmarks, self.size).items():
+            if name not in self.given and np.linalg.norm(point - points[name]) < 8:
+                points[name] = point
+        return points
 
     @cached_property
     def model_front(self) -> DepthMap:

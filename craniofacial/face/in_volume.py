@@ -13,7 +13,6 @@ from craniofacial.face.head_search import LOWER_FACE, SEARCH_INFANCY, UPPER_FACE
 from craniofacial.face.measure import SIZES
 from craniofacial.face.presence import likeness_of_parts
 from craniofacial.face.prior import landmarks_of, load_prior
-from craniofacial.face.profile import profile_points
 from craniofacial.surface.align import affine, scale_of, similarity
 from craniofacial.surface.skin import DIM_SKIN, UNDER_GHOSTS, USUAL_EDGE, Edge, Skin, find_skin, skin_of
 from craniofacial.surface.tissue import TOO_NOISY
@@ -220,9 +219,7 @@ def face_of(sighting: Sighting) -> Face:
     expected = dict(head.landmarks)
     for name, outwards in (("ex_r", -1), ("ex_l", 1)):  # the prior's eyes are open; in a scanner they are shut
         expected[name] = expected[name] + head.size * _SHUT_EYE * [outwards, 1, 1]
-    for name, point in profile_points(head.front_half, expected, head.size).items():
-        if np.linalg.norm(point - expected[name]) < 8:
-            expected[name] = point
+    expected |= head.profile
     fitted = head.to_ras(np.array(list(expected.values())))
     cloud = head.skin.cloud
     gaps, nearest = cloud.tree.query(fitted)
