@@ -60,7 +60,7 @@ def main() -> None:
     user.choose(widget.ui.methodBox, "grid")
     widget.ui.inputSelector.setCurrentNode(user.add_model(large, "large"))
     rows.append(timed_click(widget, "applyButton", f"Apply, {len(large.points):,} vertices"))
-    widget.cleanup()
+    application.close_widget(widget)
 
     with scratch() as folder:
         widget = opened("LassoClassifier")
@@ -75,7 +75,7 @@ def main() -> None:
         widget.ui.shapesSelector.setCurrentNode(user.open_table(folder / "shapes.csv"))
         widget.ui.labelsSelector.setCurrentNode(None)
         rows.append(timed_click(widget, "trainButton", "Train, a table node of 500 × 1,225 points"))
-        widget.cleanup()
+        application.close_widget(widget)
 
         widget = opened("MinimalDeface")
         user.open_volume(DATA / "mri/t1_ds31.nii.gz")
@@ -83,7 +83,7 @@ def main() -> None:
         rows.append(timed_click(widget, "applyButton", "Apply"))
         application.desk.paths.append(folder / "defaced.nii.gz")
         rows.append(timed_click(widget, "exportButton", "Export"))
-        widget.cleanup()
+        application.close_widget(widget)
     print_table(["Module", "Button", "Wall (s)", "Longest pause (s)"], rows)
 
 

@@ -53,8 +53,7 @@ def open_panel(scene, monkeypatch):
 
     yield open_
     for widget in opened:
-        widget.cleanup()
-        widget.parent.hide()
+        application.close_widget(widget)
 
 
 @pytest.fixture(scope="session")

@@ -41,7 +41,7 @@ def main(folder):
     widget = opened("PseudoLandmarks")
     user.click(widget, "applyButton")
     save(folder / "slicer-landmarks.jpg", widget, view.picture(580, HEIGHT))
-    widget.cleanup()
+    application.close_widget(widget)
 
     widget = opened("LassoClassifier")
     user.click(widget, "trainButton")
@@ -49,7 +49,7 @@ def main(folder):
     widget.ui.surfaceSelector.setCurrentNode(user.node("NewHead"))
     user.click(widget, "showButton")
     save(folder / "slicer-weights.jpg", widget, view.picture(580, HEIGHT))
-    widget.cleanup()
+    application.close_widget(widget)
 
     widget = opened("MinimalDeface")
     user.click(widget, "detectButton")
@@ -61,7 +61,7 @@ def main(folder):
     )
     user.click(widget, "applyButton")
     save(folder / "slicer-deface.jpg", widget, view.picture(700, HEIGHT))
-    widget.cleanup()
+    application.close_widget(widget)
 
 
 if __name__ == "__main__":

@@ -163,10 +163,11 @@ def test_a_transformed_head_gets_the_weights_a_class_and_its_likes(loaded, cohor
     assert not ui.morphSlider.enabled
 
     ui.headSelector.setCurrentNode(head)
-    assert user.click(loaded, "classifyButton").startswith("head: case, with probability")
+    said = user.click(loaded, "classifyButton")
     write_mesh(tmp_path / "head.ply", cohort[3][2].mesh)
     assert main(["predict", str(model_file), str(tmp_path / "head.ply"), "-o", str(tmp_path / "out.csv")]) == 0
     expected = float(read_table(tmp_path / "out.csv").column("probability_case")[0])
+    assert said.startswith(f"head: {read_table(tmp_path / 'out.csv').column('predicted')[0]}, with probability")
     assert float(rows_of(ui.headView)["case"]) == pytest.approx(expected, abs=0.02)
     assert user.click(loaded, "similarButton") == "The head most like head is 003."
     assert len(rows_of(ui.headView)) == 16
@@ -192,3 +193,30 @@ def test_the_comparison_runs_from_a_table_node(panel, cohort, study, tmp_path):
     )
     user.click(panel, "comparisonReportButton")
     assert user.desk.pages == [tmp_path / "out/report.html"]
+
+
+def test_a_table_from_elsewhere_with_its_own_three_classes(panel, scan, tmp_path):
+    rng, kinds = np.random.default_rng(0), ["<b>", "=2+2", "chance"] * 4
+    points = rng.normal(0, 30, (5, 3)) + rng.normal(0, 1, (12, 5, 3))
+    points[:, 0, 0] += [20 * (number % 3) for number in range(12)]
+    columns = {"kind": kinds, "site": ["a", "b"] * 6}
+    write_shapes(tmp_path / "own.csv", ShapeTable([f"s{n}" for n in range(12)], points, list("abcde"), columns))
+    ui = panel.ui
+    ui.shapesPath.currentPath, ui.labelsPath.currentPath = str(tmp_path / "own.csv"), "~half-typed"
+    user.settle(panel)
+    assert [ui.columnBox.itemText(row) for row in range(ui.columnBox.count)] == ["Automatic", "id", "kind", "site"]
+    user.choose(ui.columnBox, "kind")
+    user.click(panel, "trainButton")
+    assert user.node("Out-of-fold ROC curve").GetNumberOfPlotSeriesNodes() == 4
+    assert not ui.morphSlider.enabled  # the mean of four people is not kept
+    ui.headSelector.setCurrentNode(user.add_model(scan.mesh))
+    assert "no recipe.json" in user.click_for_error(panel, "classifyButton")
+
+
+def test_an_adjusted_model_reads_a_heads_covariates_from_the_labels(panel, cohort):
+    panel.ui.adjustEdit.text = "site"
+    user.click(panel, "trainButton")
+    panel.ui.headSelector.setCurrentNode(head := user.add_model(cohort[3][2].mesh, "stranger"))
+    assert "stranger" in user.click_for_error(panel, "classifyButton")
+    head.SetName("003")
+    assert "with probability" in user.click(panel, "classifyButton")

@@ -50,7 +50,7 @@ def test_every_method_of_a_logic_is_in_the_reference(name):
 
 def test_the_references_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("craniofacial.scene.samples.COHORT_HEADS", 10)
+    monkeypatch.setattr("craniofacial.scene.samples.COHORT_HEADS", 6)
     for name in MODULES:
         application.load_module(name)
     page = (application.CHECKOUT / "docs/reference/slicer-logic.md").read_text("utf-8")

@@ -38,7 +38,7 @@ def test_the_first_job_installs_once_with_consent_and_pins_what_slicer_ships(pip
     user.click(panel, "sampleButton")
     ((names, pins, options),) = pip.calls
     assert "scikit-learn" in names
-    assert "python-gdcm" not in names
+    assert "python-gdcm" not in names  # pydicom would load it into Slicer, where it clashes with ITK's GDCM
     for shipped in ("vtk", "numpy", "scipy"):
         assert shipped not in names
         assert f"{shipped}=={importlib.metadata.version(shipped)}\n" in pins

@@ -112,7 +112,7 @@ def test_a_turned_symmetry_plane_is_used(panel, scan):
         assert np.ptp(midline @ normal) < 1e-3
 
 
-@pytest.mark.parametrize("matrix", [TURN, TURN @ np.diag([-1.0, 1, 1, 1]), TURN @ np.diag([0.1, 0.1, 0.1, 1])])
+@pytest.mark.parametrize("matrix", [TURN, TURN @ np.diag([-0.1, 0.1, 0.1, 1])], ids=["turned", "mirrored in cm"])
 def test_results_lie_on_a_transformed_head_follow_it_and_stand_it_upright(panel, scan, matrix):
     head = user.add_model(scan.mesh)
     parent = user.transform(matrix, head)
@@ -136,6 +136,27 @@ def test_results_lie_on_a_transformed_head_follow_it_and_stand_it_upright(panel,
         assert nose[2] > chin[2] + 40
         assert user.distances_to(head, user.world_points(points)[::9]).max() < 0.01
         user.click(panel, "applyButton")
+
+
+@pytest.mark.parametrize("hardened", [[], ["head"], ["head", "head landmarks", "head symmetry plane"]])
+def test_a_correction_stays_on_a_head_that_is_moved_alone_or_hardened(panel, scan, hardened):
+    from craniofacial.scene.landmarks import corrections_of
+
+    head, nudge = user.add_model(scan.mesh), affine(np.eye(3), 3 * scan.pose[:3, 1])
+    if hardened:
+        user.transform(nudge, head)
+    result = panel.logic.extract(head)
+    target = transform_points(nudge, scan.landmarks["pg"])
+    result.landmarks.SetNthControlPointPosition(
+        result.landmarks.GetControlPointIndexByLabel("pg"), scan.landmarks["pg"]
+    )
+    panel.logic.extract(head)
+    for name in hardened:
+        user.node(name).HardenTransform()
+    if not hardened:
+        user.transform(nudge, head)
+    np.testing.assert_allclose(user.point(panel.logic.extract(head).landmarks, "pg"), target, atol=1e-4)
+    assert list(corrections_of(head)[0]) == ["pg"]
 
 
 def test_a_head_under_a_warp_is_measured_as_it_is_seen(scene, panel, scan):

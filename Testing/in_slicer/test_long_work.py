@@ -116,12 +116,12 @@ def test_a_fault_is_logged_with_the_childs_traceback(panel, caplog):
     caplog.clear()
 
 
-def test_a_scene_from_a_newer_release_is_refused_by_name(scene, panel, scan, tmp_path):
+def test_a_scene_from_a_newer_release_is_refused_by_name(scene, panel, scan):
     user.add_model(scan.mesh)
     user.click(panel, "applyButton")
+    scene.StartState(scene.ImportState)
     user.node("head points").SetAttribute("Craniofacial.Facts", '{"format": 7}')
     panel.logic.getParameterNode().SetParameter("format", "7")
-    user.save_and_close(tmp_path / "scene.mrb")
-    user.open_scene(tmp_path / "scene.mrb")
+    scene.EndState(scene.ImportState)
     assert "scene format 7" in panel.ui.statusLabel.text
     assert "scene format 7" in user.why_disabled(panel, "applyButton")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,7 +13,9 @@ from slicer.i18n import tr as _
 
 from craniofacial.analysis.settings import Settings
 from craniofacial.errors import Refusal
-from craniofacial.formats.tables import read_table
+from craniofacial.formats.cells import clean
+from craniofacial.formats.reading import reading
+from craniofacial.formats.tables import stream_rows
 from craniofacial.gui.dialogs import ask_to_open, ask_to_save
 from craniofacial.gui.panel import Panel, offer, path_in, show_table
 from craniofacial.gui.views import look_at_models, open_page
@@ -24,8 +27,6 @@ from craniofacial.scene.task import Steps
 if TYPE_CHECKING:
     from craniofacial.analysis.intake import Intake
     from craniofacial.analysis.training import Training
-
-_LARGEST_TABLE_TO_PEEK = 2**22  # bytes
 
 
 class TrainingSection:
@@ -126,10 +127,11 @@ class TrainingSection:
         ui = self.ui
         ui.shapesPath.enabled = ui.shapesSelector.currentNode() is None
         ui.labelsPath.enabled = ui.labelsSelector.currentNode() is None
-        if (key := _version_of(self.labels())) != self._columns_key:
+        table = self.labels() or self.shapes()
+        if (key := _version_of(table)) != self._columns_key:
             self._columns_key = key
             with self.panel.reshaping():
-                self._offer_columns(_column_names(self.labels()))
+                self._offer_columns(_column_names(table))
         figures = classifier.results().find(classifier.FIGURES)
         show_table(ui.figuresView, figures)
         ui.notesLabel.text = "\n".join(facts_of(figures).get("notes", []))
@@ -153,17 +155,19 @@ def _table_or_path(
     return selector.currentNode() or (path_in(edit) if path_in(edit).is_absolute() else None)
 
 
-def _version_of(labels: slicer.vtkMRMLTableNode | Path | None) -> object:
-    if isinstance(labels, Path):
-        return labels.is_file() and (labels, labels.stat().st_mtime_ns)
-    return labels and _column_names(labels)
+def _version_of(table: slicer.vtkMRMLTableNode | Path | None) -> object:
+    if isinstance(table, Path):
+        return table.is_file() and (table, table.stat().st_mtime_ns)
+    return table and _column_names(table)
 
 
-def _column_names(labels: slicer.vtkMRMLTableNode | Path | None) -> list[str]:
-    """Empty for a file that cannot be read here; Train then says why."""
-    if not isinstance(labels, Path):
-        return [labels.GetColumnName(column).strip() for column in range(labels.GetNumberOfColumns())] if labels else []
-    try:
-        return list(read_table(labels).header) if labels.stat().st_size < _LARGEST_TABLE_TO_PEEK else []
-    except (Refusal, OSError, ImportError):  # a workbook needs a package that may not be installed yet
-        return []
+def _column_names(table: slicer.vtkMRMLTableNode | Path | None) -> list[str]:
+    """The columns that are not coordinates. None for a file that cannot be read here; Train then says why."""
+    names: list[str] = []
+    if isinstance(table, Path):
+        # A workbook needs a package that may not be installed yet.
+        with suppress(Refusal, ImportError), reading(table):
+            names = next(stream_rows(table))[1]
+    elif table is not None:
+        names = [table.GetColumnName(column) for column in range(table.GetNumberOfColumns())]
+    return [name for name in map(clean, names) if not name.endswith(("_x", "_y", "_z"))]

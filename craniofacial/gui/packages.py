@@ -14,8 +14,6 @@ from craniofacial.errors import Refusal
 PACKAGE_LIST = Path(__file__).resolve().parents[2] / "pyproject.toml"  # in a checkout and in a built extension alike
 # Slicer is built against these, so pip may not change them.
 SHIPPED = ("numpy", "pillow", "pydicom", "scipy", "vtk")
-# pydicom would load this into Slicer itself, where on Linux it clashes with ITK's copy of GDCM and can crash it.
-UNSAFE = ("python-gdcm",)
 
 
 def ensure_packages() -> None:
@@ -26,7 +24,7 @@ def ensure_packages() -> None:
         raise Refusal(_("Craniofacial needs 3D Slicer 5.12 or later.")) from None
 
     listed = packaging.load_pyproject_dependencies(PACKAGE_LIST)
-    needed = [requirement for requirement in listed if requirement.name.lower() not in SHIPPED + UNSAFE]
+    needed = [requirement for requirement in listed if requirement.name.lower() not in SHIPPED]
     if packaging.pip_check(needed):
         return
     ask = slicer.util.mainWindow() is not None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -35,6 +36,7 @@ class Panel:
         self._task: Task[str] | None = None
         self._next: Job | None = None
         self._starting = False
+        self._progress = (0, 0, "")
         self._observers = slicer.util.VTKObservationMixin()
         self._watched: dict[str, slicer.util.VTKObservationMixin] = {}
         self._poller, self._refresher = qt.QTimer(), qt.QTimer()
@@ -142,7 +144,7 @@ class Panel:
             for refresher in self._refreshers:
                 refresher()
             reasons = [why_not() for _button, _tip, why_not in self._buttons]
-        except Refusal as refusal:
+        except (Refusal, OSError) as refusal:
             reasons = [str(refusal)] * len(self._buttons)
         for (button, tip, _why_not), reason in zip(self._buttons, reasons, strict=True):
             if hint := getattr(self.ui, f"{button.objectName}Hint", None):
@@ -158,7 +160,8 @@ class Panel:
         self._poller.stop()  # an error dialog runs the event loop
         with self._errors_shown():
             if not task.poll(_POLL_MS / 1000):
-                self._show_progress()
+                if task.progress != self._progress:
+                    self._show_progress()
                 self._poller.start(_POLL_MS)
                 return
             self._end_task()
@@ -167,7 +170,7 @@ class Panel:
 
     def _show_progress(self) -> None:
         self.ui.progressBar.visible = self.ui.cancelButton.visible = self.busy
-        done, total, what = self._task.progress if self._task else (0, 0, "")
+        done, total, what = self._progress = self._task.progress if self._task else (0, 0, "")
         self.ui.progressBar.setRange(0, int(total))
         self.ui.progressBar.setValue(int(done))
         if what:
@@ -217,7 +220,7 @@ def offer(box: qt.QComboBox, choices: Mapping[str, str]) -> None:
 
 def path_in(edit: ctk.ctkPathLineEdit) -> Path:
     """A typed or pasted path, without the quotes that Windows copies with it."""
-    return Path(edit.currentPath.strip().strip('"')).expanduser()
+    return Path(os.path.expanduser(edit.currentPath.strip().strip('"')))  # noqa: PTH111 (which never raises)
 
 
 def lacks_path(edit: ctk.ctkPathLineEdit, reason: str) -> str:

@@ -18,7 +18,7 @@ from craniofacial.errors import Refusal
 from craniofacial.scene.handles import Handles, Points
 from craniofacial.scene.jobs import deface as jobs
 from craniofacial.scene.nodes import SKIN as SKIN_COLOUR
-from craniofacial.scene.nodes import file_of, own_volume, points_of, set_points, set_table, set_volume, style_points
+from craniofacial.scene.nodes import file_of, own_volume, set_points, set_table, set_volume, style_points
 from craniofacial.scene.results import Results, facts_of, store_facts
 from craniofacial.scene.source import Source
 from craniofacial.scene.task import Steps
@@ -73,13 +73,8 @@ class Features(Handles):
     def __init__(self, node: slicer.vtkMRMLScalarVolumeNode) -> None:
         super().__init__(Source(node), Results(MODULE, node), FEATURES)
 
-    def moved(self) -> dict[str, Floats]:
-        moved, to_world = super().moved(), self._source.to_world
-        return {label: transform_points(to_world, point) for label, point in self.on_skin().items() if label in moved}
-
-    def on_skin(self) -> dict[str, Floats]:
-        """Every placed point, in the volume's own coordinates."""
-        points = points_of(self.node)
+    def placed(self) -> dict[str, Floats]:
+        points = super().placed()
         if picture := self._results.find(DEPTH_MAP):
             depths = own_volume(picture)
             for label, point in points.items():

@@ -25,7 +25,7 @@ def save_annotation(node: slicer.vtkMRMLScalarVolumeNode, volumes: Path, annotat
     """Write a volume's ten features, in its file's coordinates, under the name that its file has in `volumes`."""
     if (file := file_of(node)) is None:
         raise Refusal(f"{node.GetName()} has no file. Save it in the folder of volumes first.")
-    points = Features(node).on_skin()
+    points = Features(node).placed()
     if missing := [label for label in FEATURE_POINTS if label not in points]:
         raise Refusal(f"These points are not placed yet: {', '.join(missing)}.")
     placed = np.array([points[label] for label in FEATURE_POINTS])

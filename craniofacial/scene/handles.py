@@ -30,13 +30,20 @@ class Handles:
 
     def moved(self) -> dict[str, Floats]:
         """The points that the user has moved or placed, in world coordinates."""
-        node = self.node
-        found = facts_of(node).get("found", {})
+        if (node := self.node) is None:
+            return {}
+        points, found = points_of(node), facts_of(node).get("found", {})
+        still = [label for label in points if label in found and np.allclose(points[label], found[label], 0, 1e-6)]
+        if not still and len(found) > 1:  # all moved at once: a transform was hardened into the list
+            still = list(found)
+        to_world = self._source.to_world_of(node)
         return {
-            label: transform_points(self._source.to_world, point)
-            for label, point in points_of(node).items()
-            if label not in found or not np.allclose(point, found[label], rtol=0, atol=1e-6)
+            label: transform_points(to_world, point) for label, point in self.placed().items() if label not in still
         }
+
+    def placed(self) -> dict[str, Floats]:
+        """Every placed point, in the list's own coordinates."""
+        return points_of(self.node)
 
     def settle(self, call: Callable[[Points], Callable[[], Any]]) -> Steps[tuple[Points, Any]]:
         """Run `call(moved points)` in the child, and again if a point moves meanwhile. Gives points and result."""

@@ -1,5 +1,7 @@
 """Model and volume nodes as the library's types, where the user sees them: in world RAS."""
 
+import json
+
 import numpy as np
 import slicer
 import vtk
@@ -10,6 +12,8 @@ from craniofacial.scene.nodes import own_volume, set_model, smooth_shaded
 from craniofacial.surface.mesh import Mesh, transform_points
 from craniofacial.surface.polydata import polydata_arrays
 from craniofacial.surface.volume import Volume
+
+_BOUNDS = "Craniofacial.SourceBounds"
 
 
 class Source:
@@ -30,12 +34,9 @@ class Source:
             raise Refusal(f"{self.name} is empty.")
         if self.is_volume and (data.GetNumberOfScalarComponents() != 1 or not data.GetPointData().GetScalars()):
             raise Refusal(f"{self.name} is not a scalar volume: it has several values in each voxel.")
-        matrix = vtk.vtkMatrix4x4()
         parent = node.GetParentTransformNode()
         self.warped = parent is not None and not parent.IsTransformToWorldLinear()
-        if parent is not None and not self.warped:
-            parent.GetMatrixTransformToWorld(matrix)
-        self.to_world: Floats = slicer.util.arrayFromVTKMatrix(matrix)
+        self.to_world = _to_world(node)
         if not abs(np.linalg.det(self.to_world)) > 0:
             raise Refusal(f"The transform above {self.name} flattens it.")
         self._stamp = self._current_stamp()
@@ -75,6 +76,17 @@ class Source:
     def carry(self, result: slicer.vtkMRMLTransformableNode) -> None:
         """Make a result follow this node's transform."""
         result.SetAndObserveTransformNodeID(None if self.warped else self.node.GetTransformNodeID())
+        result.SetAttribute(_BOUNDS, json.dumps(self._bounds().tolist()))
+
+    def to_world_of(self, result: slicer.vtkMRMLTransformableNode) -> Floats:
+        """The matrix that puts a result's own coordinates on this node.
+
+        That is this node's, even if the user has since put it alone under another transform. But once a
+        transform has been hardened into this node, it is the result's.
+        """
+        now = self._bounds()
+        then = json.loads(result.GetAttribute(_BOUNDS) or "null") or now
+        return self.to_world if np.allclose(then, now, rtol=0, atol=1e-5 * np.ptp(now)) else _to_world(result)
 
     def show_surface(self, model: slicer.vtkMRMLModelNode, surface: Mesh) -> None:
         """Give a result a surface that is in world coordinates."""
@@ -88,9 +100,21 @@ class Source:
         if self._current_stamp() != self._stamp:
             raise Refusal(f"{self.name} was changed before the work was done. Try again.")
 
-    def _current_stamp(self) -> tuple[object, ...]:
+    def _bounds(self) -> Floats:
+        self.node.GetBounds(bounds := np.zeros(6))
+        return bounds
+
+    def _current_stamp(self) -> object:
         if self.is_volume:
-            image = self.node.GetImageData()
-            return (image and (image.GetMTime(), own_volume(self.node).affine.tobytes()),)
-        mesh = self.node.GetMesh()
-        return (mesh and mesh.GetPoints() and mesh.GetPoints().GetMTime(),)
+            voxels = self.node.GetImageData() and self.node.GetImageData().GetPointData().GetScalars()
+            return voxels and (voxels.GetMTime(), own_volume(self.node).affine.tobytes())
+        points = self.node.GetMesh() and self.node.GetMesh().GetPoints()
+        return points and points.GetMTime()
+
+
+def _to_world(node: slicer.vtkMRMLTransformableNode) -> Floats:
+    """The identity under a warp."""
+    matrix, parent = vtk.vtkMatrix4x4(), node.GetParentTransformNode()
+    if parent is not None and parent.IsTransformToWorldLinear():
+        parent.GetMatrixTransformToWorld(matrix)
+    return np.asarray(slicer.util.arrayFromVTKMatrix(matrix))

@@ -23,7 +23,8 @@ def moved_plane(source: Source, results: Results) -> Plane | None:
     found = facts_of(node).get("found")
     if found and np.allclose([point, normal], found, rtol=0, atol=1e-6):
         return None
-    return transform_points(source.to_world, point), normal @ np.linalg.inv(source.to_world[:3, :3])
+    to_world = source.to_world_of(node)
+    return transform_points(to_world, point), normal @ np.linalg.inv(to_world[:3, :3])
 
 
 def show_plane(source: Source, results: Results, face: Face, is_users: bool) -> None:

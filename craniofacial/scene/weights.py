@@ -60,7 +60,7 @@ def set_threshold(results: Results, threshold: float) -> None:
 def _show(results: Results, model: Model, points: Floats, threshold: float) -> slicer.vtkMRMLModelNode:
     is_new = results.find(WEIGHTS) is None
     weighted = results.node(WEIGHTS, "vtkMRMLModelNode")
-    set_model(weighted, _balls(points, _radius(points, np.count_nonzero(model.strength)), model.strength))
+    set_model(weighted, _balls(points, _radius(points, int(np.count_nonzero(model.strength))), model.strength))
     if is_new:
         colours = results.node(_COLOURS, "vtkMRMLProceduralColorNode")
         set_colour_ramp(colours, _RAMP)

@@ -200,3 +200,11 @@ def open_widget(module):
     parent.setUpdatesEnabled(False)  # painting would take a third of the tests' time
     parent.show()
     return widget
+
+
+def close_widget(widget):
+    widget.cleanup()
+    window = pythonqt.unwrap(widget.parent)
+    for selector in window.findChildren(widgets.qMRMLNodeComboBox):
+        selector.setMRMLScene(None)
+    window.hide()

@@ -10,10 +10,11 @@ from Testing.in_slicer.host.application import app_logic
 
 
 class View:
-    def __init__(self, node, factory, managers, under=None):
+    def __init__(self, node, factory, managers, under=None, size=(580, 620)):
         self._renderer, self._window = vtk.vtkRenderer(), vtk.vtkRenderWindow()
         self._window.SetOffScreenRendering(True)
         self._window.SetMultiSamples(0)
+        self._window.SetSize(*size)
         self._window.AddRenderer(self._renderer)
         self._interactor = vtk.vtkRenderWindowInteractor()
         self._interactor.SetRenderWindow(self._window)
@@ -50,4 +51,4 @@ def picture_of_slice(name, width, height):
     mapper.SetColorLevel(127.5)
     actor.SetMapper(mapper)
     factory = slicer.vtkMRMLSliceViewDisplayableManagerFactory.GetInstance()
-    return View(logic.GetSliceNode(), factory, ["Markups"], under=actor).picture(width, height)
+    return View(logic.GetSliceNode(), factory, ["Markups"], actor, (width, height)).picture(width, height)

@@ -1,5 +1,6 @@
 """Stand-ins for the CTK and qMRML widgets in use. Each has the real class's Qt base, and only real members."""
 
+import vtk
 from PySide6 import QtCore, QtGui, QtUiTools, QtWidgets
 from PySide6.QtCore import Property, Signal
 
@@ -89,19 +90,26 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
 
     def __init__(self, parent=None):
         super().__init__(parent)
-        self._scene, self._box = None, QtWidgets.QComboBox()
+        self._scene, self._observers, self._box = None, [], QtWidgets.QComboBox()
         _row(self, self._box)
         self._box.currentIndexChanged.connect(lambda _: self.currentNodeIDChanged.emit(self._box.currentData() or ""))
 
     currentNodeID = Property(str, lambda self: self._box.currentData() or "")
 
     def setMRMLScene(self, scene):
+        for tag in self._observers:
+            self._scene.RemoveObserver(tag)
         self._scene = scene
+        if scene is None:
+            return
         if self.noneEnabled:
             self._box.addItem(self.noneDisplay, "")
-        for event in (scene.NodeAddedEvent, scene.NodeRemovedEvent):
-            scene.AddObserver(event, self._list_nodes)
-        self._list_nodes()
+        for node in scene.GetNodes():
+            self._added(scene, "", node)
+        self._observers = [
+            scene.AddObserver(scene.NodeAddedEvent, self._added),
+            scene.AddObserver(scene.NodeRemovedEvent, self._removed),
+        ]
 
     def currentNode(self):
         return self._scene.GetNodeByID(self.currentNodeID) if self.currentNodeID else None
@@ -110,17 +118,15 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
         row = self._box.findData(node.GetID()) if node else -1
         self._box.setCurrentIndex(max(row, 0) if self.noneEnabled else row)
 
-    def _lists(self, node):
+    @vtk.calldata_type(vtk.VTK_OBJECT)
+    def _added(self, _scene, _event, node):
         matches = node.IsA if self.showChildNodeTypes else node.GetClassName().__eq__
-        return any(map(matches, self.nodeTypes)) and not node.GetHideFromEditors()
+        if any(map(matches, self.nodeTypes)) and not node.GetHideFromEditors():
+            self._box.addItem(node.GetName(), node.GetID())
 
-    def _list_nodes(self, *_event):
-        names = {node.GetID(): node.GetName() for node in self._scene.GetNodes() if self._lists(node)}
-        for row in reversed(range(int(self.noneEnabled), self._box.count())):
-            if names.pop(self._box.itemData(row), None) is None:
-                self._box.removeItem(row)
-        for node_id, name in names.items():
-            self._box.addItem(name, node_id)
+    @vtk.calldata_type(vtk.VTK_OBJECT)
+    def _removed(self, _scene, _event, node):
+        self._box.removeItem(self._box.findData(node.GetID()))
 
 
 class qMRMLTableView(QtWidgets.QTableView):
