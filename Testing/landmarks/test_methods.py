@@ -131,6 +131,14 @@ def test_a_landmark_that_the_scan_lacks_is_missing_from_the_table(head):
     assert np.array(recipe.labels)[missing].tolist() == ["t_r", "t_l"]
 
 
+def test_an_unrecognised_ear_gives_a_flagged_point_on_the_skin(head, face):
+    guess = {**face.landmarks, "t_l": face.landmarks["t_l"] + [3, 0, 0]}
+    doubtful, shape = extract_shape(head, Recipe("landmarks"), replace(face, landmarks=guess, unseen={"t_l"}))
+    assert not shape.estimated.any()
+    assert gaps(head, face.to_scan(shape.points[-1:]))[0] < 0.01
+    assert "t_l" in doubtful.flags[-1]
+
+
 def test_a_scan_of_no_unit_joins_only_a_table_without_size(head, face):
     odd, shape = extract_shape(Mesh(head.points * 0.03, head.faces), Recipe())
     with pytest.raises(Refusal, match="fits none"):

@@ -1,22 +1,26 @@
 """From a scan to its points, by any method."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from craniofacial.arrays import Bools, Floats
 from craniofacial.errors import Refusal
-from craniofacial.face.cleaning import cleaned_head
+from craniofacial.face.cleaning import cleaned_head, touching
 from craniofacial.face.finder import find_face
 from craniofacial.face.found import LANDMARKS, PAPER_LANDMARKS, Face
 from craniofacial.landmarks.dense import dense_points
 from craniofacial.landmarks.grid import MOST_ESTIMATED, sample_grid
 from craniofacial.landmarks.mask import mask_points
 from craniofacial.landmarks.mirror import opposite
+from craniofacial.landmarks.onto_scan import Matcher
 from craniofacial.landmarks.recipe import Recipe
 from craniofacial.landmarks.shape import Shape
 from craniofacial.landmarks.template import Template, shipped_template
 from craniofacial.surface.mesh import Mesh, transform_points
+
+_TRAGION_REACH = 8.0  # mm
 
 
 def extract_shape(
@@ -44,7 +48,8 @@ def extract_shape(
     if recipe.method == "grid":
         return face, sample_grid(mesh, face, recipe.grid)
     if recipe.method == "landmarks":
-        points = np.array([named[label] for label in recipe.labels])
+        face = _with_tragions(mesh, face, [label for label in recipe.labels if label not in given])
+        points = np.array([placed[label] if label in placed else face.landmarks[label] for label in recipe.labels])
         estimated = np.array([label in face.unseen and label not in given for label in recipe.labels])
         return face, Shape(points, recipe.labels, estimated)
     points, estimated = _template_points(
@@ -78,6 +83,20 @@ def table_points(face: Face, shape: Shape, recipe: Recipe) -> Floats:
         )
     points = shape.points / (face.size if recipe.size == "remove" else 1.0)
     return np.where(shape.estimated[:, None], np.nan, points) if recipe.method == "landmarks" else points
+
+
+def _with_tragions(mesh: Mesh, face: Face, wanted: Sequence[str]) -> Face:
+    """Where no ear was recognised but skin lies just where the fitted head has its tragion, that skin, and a flag."""
+    for label in ("t_r", "t_l"):
+        if label not in wanted or label not in face.unseen:
+            continue
+        scan, expected = mesh.transformed(face.pose), face.landmarks[label]
+        near = touching(scan, np.linalg.norm(scan.points - expected, axis=1) < _TRAGION_REACH * face.size)
+        if near.any() and (matches := Matcher(scan).match(expected[None])).covered[0]:
+            doubt = f"No ear was recognised at {label}; it is on the skin nearest to where one is expected."
+            landmarks = {**face.landmarks, label: matches.points[0]}
+            face = replace(face, landmarks=landmarks, unseen=face.unseen - {label}, flags=(*face.flags, doubt))
+    return face
 
 
 def _template_for(recipe: Recipe, template: Template | None) -> Template:

@@ -12,7 +12,7 @@ from craniofacial.errors import Refusal
 from craniofacial.face.found import LANDMARKS, PAPER_LANDMARKS
 from craniofacial.landmarks.grid import Grid
 from craniofacial.landmarks.mirror import label_partners
-from craniofacial.landmarks.template import Layout, shipped_template
+from craniofacial.landmarks.template import MOST_VERTICES, Layout, shipped_template
 
 METHODS = ("grid", "landmarks", "dense", "mask")
 VERSION = 1  # raise it whenever the same recipe would give different points
@@ -146,6 +146,8 @@ class Recipe:
             if layout := fields.get("template"):
                 mirror = None if layout["mirror"] is None else np.array(layout["mirror"], int)
                 triangles = np.array(layout["triangles"], int).reshape(-1, 3)
+                if not 0 <= triangles.min() <= triangles.max() < layout["count"] <= MOST_VERTICES:
+                    raise ValueError("its template's triangles and points disagree")
                 fields["template"] = Layout(layout["fingerprint"], layout["count"], triangles, mirror)
             return cls(**fields)
         except Refusal:

@@ -130,16 +130,16 @@ def _measure(recipes: Mapping[str, Recipe], units: str | None, corrections: Path
     mesh, found = open_scan(item.path, units=correction.units or units, given=correction.points, plane=correction.plane)
     finding = time.process_time() - began
     check_on_mesh(supplied_points(item), mesh)
-    points, seconds, estimated, flags = {}, {}, 0, list(found.flags)
+    points, seconds, estimated, flags = {}, {}, 0, list[str]()
     for name, recipe in recipes.items():
         began = time.process_time()
         given = {**(supplied_points(item) if recipe.own_landmarks else {}), **correction.points}
         face, given = facing(found, given, recipe, correction.mirror)
-        _, shape = extract_shape(mesh, recipe, face, given=given)
+        face, shape = extract_shape(mesh, recipe, face, given=given)
         points[name] = table_points(face, shape, recipe).astype(np.float32)
         seconds[name] = finding + time.process_time() - began
-        if shape.estimated.sum() > estimated:
-            estimated, flags = int(shape.estimated.sum()), flags_of(face, shape, recipe)
+        estimated = max(estimated, int(shape.estimated.sum()))
+        flags += [flag for flag in flags_of(face, shape, recipe) if flag not in flags]
     status = measured_status(found, estimated, correction.mirror, correction.moves_points)
     return {"points": points, "seconds": seconds, "flags": flags, "status": status}
 

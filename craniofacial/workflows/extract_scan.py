@@ -61,7 +61,7 @@ class ScanJob:
         mesh, found = open_scan(item.path, units=correction.units or self.units, given=given, plane=correction.plane)
         mirrored = bool(item.options.get("mirror") or correction.mirror)
         face, given = facing(found, given, recipe, mirrored)
-        _, shape = extract_shape(mesh, recipe, face, given=given, template=self.template)
+        face, shape = extract_shape(mesh, recipe, face, given=given, template=self.template)
         asymmetry = None
         if recipe.mirror is not None:
             asymmetry = asymmetry_of(shape.points, recipe.mirror, recipe.triangles, shape.estimated)
@@ -88,7 +88,7 @@ class ScanJob:
         self, paths: dict[str, Path], mesh: Mesh, found: Face, face: Face, shape: Shape, asymmetry: Asymmetry | None
     ) -> None:
         """Markups lie on the scan as it is, and name its true sides; only the normalised mesh is ever mirrored."""
-        order = self.recipe.mirror if face is not found else None
+        order = self.recipe.mirror if np.linalg.det(face.pose) < 0 else None
         unmirrored = shape if order is None else Shape(shape.points[order], shape.labels, shape.estimated[order])
         write_markups(paths["points"], _on_scan(face, unmirrored))
         if "named" in paths:

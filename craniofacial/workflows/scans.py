@@ -116,7 +116,7 @@ def require_repeatable(recipe: Recipe) -> None:
 def measure_scan(recipe: Recipe, units: str | None, item: Item) -> dict[str, Any]:
     """A scan's `points` (k, 3) as a table of the recipe holds them, its `flags`, and how many are `estimated`."""
     mesh, face = open_scan(item.path, units=units)
-    _, shape = extract_shape(mesh, recipe, face)
+    face, shape = extract_shape(mesh, recipe, face)
     points = table_points(face, shape, recipe)
     return {"points": points, "flags": flags_of(face, shape, recipe), "estimated": int(shape.estimated.sum())}
 
