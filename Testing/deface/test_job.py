@@ -210,3 +210,8 @@ def test_real_faceless_volumes_have_no_face(shared, name):
     (path,) = (shared / "data/mri").glob(f"neg_{name}.*")
     with pytest.raises(NoFace):
         deface(read_volume(path).volume)
+
+
+def test_a_defaced_real_slab_is_cleared(shared):
+    volume = read_volume(shared / "data/mri/t2_nv.nii.gz").volume
+    assert audit(Volume(deface(volume).apply(volume.voxels), volume.affine)).verdict == "none"

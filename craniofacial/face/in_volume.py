@@ -89,6 +89,10 @@ def require_face(skin: Skin, given: Mapping[str, Floats] | None = None, *, orien
         return sighting
     if len(given) >= 3:
         raise Refusal(f"The skin around the given points does not look like a face (fit {sighting.quality:.2f}).")
+    if skin.tissue.noise >= TOO_NOISY:
+        raise Refusal(
+            "No face was found, but the air is too noisy to rule one out. If there is one, give three of its points."
+        )
     if sighting.may_be_face:
         raise Refusal(
             f"The fit of the face is unsure (quality {sighting.quality:.2f}). "
@@ -117,7 +121,7 @@ def look_for_face(skin: Skin, given: Mapping[str, Floats], *, oriented: bool = T
         best = other if hidden or _rank(other) > _rank(best) else best
     if not best.is_face or best.head.brain_glares:
         other = _look_again(best, DIM_SKIN, given, oriented)
-        best = other if other.is_face or _rank(other) > _rank(best) else best
+        best = other if other.quality >= _PLAIN else best  # an earlier cut, filled in, is a little like a face
     return best
 
 
