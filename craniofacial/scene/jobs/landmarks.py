@@ -44,7 +44,7 @@ def measure(
     report_progress(0, 0, "Finding the face")
     scan = tidy_mesh(scan.points, scan.faces) if isinstance(scan, Mesh) else finite(scan)
     mesh, face = face_on(scan, units=units, given=given, plane=plane)
-    _, shape = extract_shape(mesh, recipe, face, given=given)
+    face, shape = extract_shape(mesh, recipe, face, given=given)
     return Found(face, shape, flags_of(face, shape, recipe), mesh if isinstance(scan, Volume) else None)
 
 
