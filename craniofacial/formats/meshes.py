@@ -42,7 +42,7 @@ def _read_stored(path: Path) -> StoredMesh:
 
 def _first_copies(points: Floats) -> Ints | None:
     """For each vertex, the first one at exactly its place; None if all differ."""
-    bits = (points + 0.0).view(np.uint64)  # the sum turns -0 into 0
+    bits = (points + 0.0).view(f"u{points.itemsize}")  # the sum turns -0 into 0
     keys = np.zeros(len(points), np.uint64)
     for column in bits.T:
         keys ^= column
@@ -71,7 +71,8 @@ def tidy_mesh(points: Floats, faces: Ints) -> Mesh:
 
     The vertices that stay keep their order.
     """
-    points, faces = np.ascontiguousarray(points, float), np.asarray(faces, np.int64)
+    points = np.ascontiguousarray(points, np.float32 if points.dtype == np.float32 else float)  # STL's are many
+    faces = np.asarray(faces, np.int64)
     if (first := _first_copies(points)) is not None:
         faces = first[faces]
     a, b, c = faces.T
@@ -84,7 +85,7 @@ def tidy_mesh(points: Floats, faces: Ints) -> Mesh:
     used[faces.ravel()] = True
     if not used.all():
         points, faces = points.compress(used, axis=0), (np.cumsum(used) - 1)[faces]
-    return Mesh(points, faces)
+    return Mesh(points.astype(float, copy=False), faces)
 
 
 def read_mesh(path: Path | str) -> Mesh:

@@ -98,7 +98,7 @@ def _run_with_helpers(function: Callable[[Any], Any], items: Sequence[Any], reso
     from craniofacial.workflows.pool import Pool
 
     rest, packed, needs = items[done:], pack(function), [0] * left
-    processes, room = _plan(resources, needs, each=4 * len(packed))  # its data, and working copies
+    processes, room = _plan(resources, needs, each=6 * len(packed))  # its data, and working copies
     with closing(Pool(packed, rest, processes - 1, needs, max(room, 0), None)) as pool:
         for _ in rest:
             if not pool.has_result() and (number := pool.take()) is not None:
