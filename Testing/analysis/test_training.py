@@ -93,7 +93,7 @@ def test_only_heads_unlike_the_training_heads_are_flagged(bumped):
     new = replace(cohort, ids=cohort.ids[70:], points=cohort.points[70:], labels=())
     assert sum(map(bool, model.predict(new).flags)) <= 2
     dented = new.points - [0, 0, 12] * (np.linalg.norm(model.mean[:, :2] - [-35, -45], axis=1) < 11)[:, None]
-    for points in (dented, new.points * 0.7, new.points[:, ::-1]):
+    for points in (dented, new.points * 0.75, new.points[:, ::-1]):
         assert np.mean(model.predict(replace(new, points=points)).novelty > 1) > 0.9
 
 

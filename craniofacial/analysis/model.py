@@ -21,7 +21,7 @@ from craniofacial.lasso.classes import probabilities
 class Predictions:
     """Each head's probability of each class (heads, classes), and how unlike the training heads it is.
 
-    A `novelty` above 1 is further from their mean than any of them, and its probabilities are not to be trusted.
+    A `novelty` above 1 is well outside their range, and its probabilities are not to be trusted.
     """
 
     ids: Sequence[str]
@@ -35,7 +35,7 @@ class Predictions:
 
     @property
     def flags(self) -> list[str]:
-        return ["Unlike any head that the model was trained on." if each > 1 else "" for each in self.novelty]
+        return ["Unlike the heads that the model was trained on." if each > 1 else "" for each in self.novelty]
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,8 +8,11 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from craniofacial.arrays import Floats
+from craniofacial.landmarks.procrustes import centroid_sizes
 
-_MARGIN = 1.1
+_USUAL = 0.99  # not the very furthest head, or one bad scan in training would hide all others
+_MARGIN, _SIZE_MARGIN = 1.1, 1.4
+_LEAST_SIZE_GAP = 0.05
 _POINTS_A_TERM = 4
 _PATCH = 9  # points, or fewer in a sparse shape
 _POINTS_A_PATCH_POINT = 130
@@ -18,14 +21,16 @@ _LEAST_SPREAD = 0.1  # of the mean over points: some points hardly vary, as the 
 
 @dataclass(frozen=True, eq=False)
 class Novelty:
-    """How far each point strays from the mean shape among the training heads, and the furthest that any head did.
+    """How far each point strays from the mean shape among the training heads, and how far nearly all heads stay.
 
     Row 0 of `spreads` (2, points) and `limits` (2,) is of the whole departure, judged by its root mean square over
     the points. Row 1 is of what a smooth warp leaves of it, judged at the worst patch, which shows local damage.
+    `size_limit` is how far the logarithm of centroid size may lie from the mean shape's.
     """
 
     spreads: Floats
     limits: Floats
+    size_limit: float
 
     @classmethod
     def learn(cls, placed: Floats, mean: Floats) -> "Novelty":
@@ -36,12 +41,19 @@ class Novelty:
         apart = squares * (count / (count - 1))
         others = (count * variances[:, None] - apart) / (count - 1)
         ratios = apart * (count / (count - 1)) / (np.maximum(others, 0) + floor[:, None])
-        return cls(np.sqrt(variances + floor), _MARGIN * _distances(ratios, mean).max(axis=1))
+        limits = _MARGIN * np.quantile(_distances(ratios, mean), _USUAL, axis=1)
+        size_limit = _SIZE_MARGIN * np.quantile(_size_gaps(placed, mean), _USUAL)
+        return cls(np.sqrt(variances + floor), limits, max(float(size_limit), _LEAST_SIZE_GAP))
 
     def of(self, placed: Floats, mean: Floats) -> Floats:
-        """For each shape (heads, points, 3), its departure as a share of the limit: above 1 is unlike all others."""
+        """For each shape (heads, points, 3), its worst departure as a share of the limit: above 1 is unusual."""
         ratios = _squared_departures(placed, mean) / self.spreads[:, None] ** 2
-        return (_distances(ratios, mean) / np.maximum(self.limits, 1.0)[:, None]).max(axis=0)
+        shares = _distances(ratios, mean) / np.maximum(self.limits, 1.0)[:, None]
+        return np.maximum(shares.max(axis=0), _size_gaps(placed, mean) / self.size_limit)
+
+
+def _size_gaps(placed: Floats, mean: Floats) -> Floats:
+    return np.abs(np.log(centroid_sizes(placed) / centroid_sizes(mean) + 1e-300))
 
 
 def _distances(ratios: Floats, mean: Floats) -> Floats:

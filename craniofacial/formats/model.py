@@ -64,6 +64,7 @@ def model_to_dict(model: Model) -> dict[str, Any]:
         "shifts": None if model.shifts is None else model.shifts.tolist(),
         "novelty_spreads": model.novelty.spreads.tolist(),
         "novelty_limits": model.novelty.limits.tolist(),
+        "novelty_size_limit": model.novelty.size_limit,
     }
 
 
@@ -115,6 +116,8 @@ def _model(stored: Mapping[str, Any]) -> Model:
         group_penalty=float(numbers("group_penalty")),
         frequency=numbers("frequency", points),
         shifts=None if stored["shifts"] is None else numbers("shifts", len(classes), points, 3),
-        novelty=Novelty(numbers("novelty_spreads", 2, points), numbers("novelty_limits", 2)),
+        novelty=Novelty(
+            numbers("novelty_spreads", 2, points), numbers("novelty_limits", 2), float(numbers("novelty_size_limit"))
+        ),
         figures={name: Estimate(**figure) for name, figure in stored["figures"].items()},
     )
