@@ -79,7 +79,7 @@ def _behind_the_skin(head: HeadFit, x: Floats, y: Floats, outline: Floats) -> Fl
     usable = (outline > _RIM) & (depths > head.landmarks["se"][2] - 45 * head.size)
     surface = expectile_surface(polynomials(x.shape, _POWERS), depths, usable, _LEAN)
     blur = np.clip(0.5 * (head.skin.tissue.thickness - 2), 0, 2)
-    blur += 4 * (head.skin.edge is DIM_SKIN and head.brain_glares)  # that surface is the blur's outer tail
+    blur += 3 * (head.skin.edge is DIM_SKIN)  # that surface is the blur's outer tail
     return np.maximum(surface - _UNDER_THE_SKIN - blur, head.landmarks["se"][2] - 55 * head.size)
 
 
