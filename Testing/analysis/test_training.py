@@ -110,3 +110,4 @@ def test_noise_is_told_from_common_variation():
     values[:, :150] += 3 * rng.normal(size=(300, 150))
     scales = noise_scales(values - values.mean(axis=0))
     assert np.median(scales[:150]) / np.median(scales[150:]) == pytest.approx(2.8, abs=0.3)
+    np.testing.assert_allclose(noise_scales((values - values.mean(axis=0))[::-1, ::-1]), scales[::-1])

@@ -20,7 +20,8 @@ def noise_scales(centred: Floats) -> Floats:
     totals = np.einsum("ij,ij->j", centred, centred)
     if not count or not totals.any():
         return np.ones(len(totals))
-    loadings, variances = np.random.default_rng(0).normal(size=(count, len(totals))), np.ones(len(totals))
+    # Starting from the heads that lie furthest out, the result depends on the order of neither heads nor points.
+    loadings, variances = centred[np.argsort(np.vecdot(centred, centred))[-count:]], np.ones(len(totals))
     for _ in range(_ROUNDS):
         loadings = np.linalg.qr(centred @ (loadings / variances).T)[0].T @ centred
         left = np.maximum(totals - np.einsum("ij,ij->j", loadings, loadings), 0)
