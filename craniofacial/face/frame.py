@@ -9,22 +9,24 @@ from craniofacial.arrays import Floats
 from craniofacial.face.fit import Fit, Patch, Step, match, refine
 from craniofacial.face.patches import upper_face_patch
 from craniofacial.face.prior import load_prior
-from craniofacial.surface.align import affine, rotation, scale_of, similarity
+from craniofacial.surface.align import affine, rotation, scale_of
 from craniofacial.surface.normals import unit
 from craniofacial.surface.sampling import Cloud
 
 _MIRROR = np.array([-1.0, 1.0, 1.0])
+_WHOLE_FACE_SHARE = 0.12  # in the pitch: steadier planes, for a twentieth of a small jaw
 _TOLERANCES = (1.5, 1.0, 0.7)
 
 
 def upright_pose(cloud: Cloud, fit: Fit, plane: tuple[Floats, Floats] | None) -> Floats:
     """The 4 x 4 pose, at the fit's scale, with this symmetry plane (a point and a normal) or the scan's own."""
     patch = upper_face_patch()
-    upper = refine(cloud, fit, patch, [Step(len(fit.weights), 0.5, 6)] * 4)
-    # The fit's own pose is a guess at the whole face's, which a bump on the brow sways far more than this one.
-    onto_mean = similarity(patch.points(upper.weights), load_prior().mean[patch.vertices])
-    pitch = rotation(np.array([np.arctan2(onto_mean[2, 1], onto_mean[1, 1]), 0, 0]))
-    level = affine(pitch, onto_mean[:3, 3] * [0, 1, 1])
+    upper = refine(cloud, fit, patch, [Step(len(fit.weights), 0.7, 3)] * 4)
+    whole = fit.pose @ np.linalg.inv(upper.pose)
+    pitch = rotation(np.array([_WHOLE_FACE_SHARE * np.arctan2(whole[2, 1], whole[1, 1]), 0, 0]))
+    # The fit's own origin is a guess at the whole face's, which a bump on the brow sways far more than a centroid.
+    shift = load_prior().mean[patch.vertices].mean(axis=0) - pitch @ patch.points(upper.weights).mean(axis=0)
+    level = affine(pitch, shift * [0, 1, 1])
     pose = level @ (_symmetric(cloud, upper, patch) if plane is None else _onto_plane(upper.pose, *plane))
     return affine(np.eye(3) * scale_of(fit.pose) / scale_of(pose)) @ pose
 
