@@ -193,3 +193,7 @@ def test_the_size_of_a_scan_without_a_unit_does_not_depend_on_its_pose(shared):
     mesh, rng = real_heads()["infinite_head"].mesh, np.random.default_rng(0)
     scales = [np.linalg.norm(find_face(mesh.transformed(random_pose(rng))).pose[0, :3]) for _ in range(6)]
     assert np.ptp(scales) < 0.01 * np.mean(scales)
+
+
+def test_an_adult_face_of_a_babys_size_is_flagged(scan):
+    assert "check the unit" in find_face(Mesh(scan.mesh.points * 0.62, scan.mesh.faces)).flags[0]

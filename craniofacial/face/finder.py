@@ -8,16 +8,18 @@ import numpy as np
 from craniofacial.arrays import Floats
 from craniofacial.errors import Refusal
 from craniofacial.face.fit import Fit
-from craniofacial.face.found import LANDMARKS, MILLIMETRES_PER_UNIT, Face
+from craniofacial.face.found import MILLIMETRES_PER_UNIT, Face
+from craniofacial.face.given import checked_landmarks, placement_at
 from craniofacial.face.measure import SIZES, measure_face, tell_units
-from craniofacial.face.prior import landmarks_of, load_prior
+from craniofacial.face.prior import landmarks_of
 from craniofacial.face.search import NOT_A_FACE, Candidate, fit_from, search
-from craniofacial.surface.align import scale_of, similarity
+from craniofacial.surface.align import scale_of
 from craniofacial.surface.closest import Locator
 from craniofacial.surface.mesh import Mesh, transform_points
 from craniofacial.surface.sampling import Sampler
 
 DOUBTFUL = 0.55
+_ADULT_SIZES = (0.75, 1.25)  # a face with an adult's proportions and another size may be at an arbitrary scale
 _OFF_SCAN = 15.0  # millimetres, for a point that a user gave
 
 
@@ -40,7 +42,8 @@ def find_face(
     plane
         A point on the symmetry plane and its normal, in the mesh's coordinates.
     """
-    given = _checked(units, given or {}, plane)
+    _check_overrides(units, plane)
+    given = checked_landmarks(given)
     if not len(mesh.faces) or not 0 < (sampler := Sampler(mesh)).areas.sum() < np.inf:
         raise Refusal("The mesh has no surface.")
     best = search(sampler, units)
@@ -64,13 +67,9 @@ def _agrees(fit: Fit, given: Mapping[str, Floats]) -> bool:
 
 
 def _from_given(sampler: Sampler, units: str | None, given: Mapping[str, Floats]) -> Candidate:
-    mean = landmarks_of(load_prior().mean)
-    targets = np.array([mean[label] for label in given])
     best = None
-    if len(given) >= 3 and np.linalg.svd(targets - targets.mean(axis=0), compute_uv=False)[1] > 5:
-        points = np.array(list(given.values()))
-        if np.ptp(points, axis=0).any():
-            best = fit_from(sampler, similarity(points, targets), given)
+    if (placement := placement_at(given)) is not None:
+        best = fit_from(sampler, np.linalg.inv(placement), given)
     elif "prn" in given:
         best = search(sampler, units, given["prn"])
     if best is None or best.merit < NOT_A_FACE / 2 or not _agrees(best.fit, given):
@@ -88,16 +87,11 @@ def _require_on_scan(mesh: Mesh, fit: Fit, given: Mapping[str, Floats]) -> None:
             raise Refusal(f"These given points do not lie on the mesh: {', '.join(off)}.")
 
 
-def _checked(units: str | None, given: Mapping[str, Floats], plane: tuple[Floats, Floats] | None) -> dict[str, Floats]:
+def _check_overrides(units: str | None, plane: tuple[Floats, Floats] | None) -> None:
     if units is not None and units not in MILLIMETRES_PER_UNIT:
         raise Refusal(f"The unit must be one of {', '.join(MILLIMETRES_PER_UNIT)}, not {units!r}.")
-    if unknown := sorted(set(given) - set(LANDMARKS)):
-        raise Refusal(f"Unknown landmarks: {', '.join(unknown)}. The known ones are {' '.join(LANDMARKS)}.")
-    if unplaced := [label for label, point in given.items() if not np.isfinite(point).all()]:
-        raise Refusal(f"These landmarks have no position: {', '.join(unplaced)}.")
     if plane is not None and not (np.isfinite(plane).all() and np.any(plane[1])):
         raise Refusal("The symmetry plane needs a point and a normal that is not zero.")
-    return {label: np.asarray(point, float) for label, point in given.items()}
 
 
 def _flags(face: Face, best: Candidate, given: Mapping[str, Floats]) -> tuple[str, ...]:
@@ -114,6 +108,6 @@ def _flags(face: Face, best: Candidate, given: Mapping[str, Floats]) -> tuple[st
         flags.append(f"The scan has no surface at {', '.join(missing)}; the position is estimated.")
     if face.units is None:
         flags.append("The face's size fits none of mm, cm and m.")
-    elif not SIZES[0] <= face.size <= SIZES[1]:
+    elif not (SIZES[0] if best.fit.infancy > 0.25 else _ADULT_SIZES[0]) <= face.size <= _ADULT_SIZES[1]:
         flags.append(f"In {face.units} the face is {face.size:.2g} times an adult's size: check the unit.")
     return tuple(flags)

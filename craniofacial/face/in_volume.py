@@ -8,12 +8,12 @@ import numpy as np
 from craniofacial.arrays import Floats
 from craniofacial.errors import Refusal
 from craniofacial.face.found import FACE_TO_RAS, LANDMARKS, Face
+from craniofacial.face.given import checked_landmarks, placement_at
 from craniofacial.face.head_fit import HeadFit, fit_head
 from craniofacial.face.head_search import LOWER_FACE, SEARCH_INFANCY, UPPER_FACE, any_placements, upright_placements
 from craniofacial.face.measure import SIZES
 from craniofacial.face.presence import likeness_of_parts
-from craniofacial.face.prior import landmarks_of, load_prior
-from craniofacial.surface.align import affine, scale_of, similarity
+from craniofacial.surface.align import affine, scale_of
 from craniofacial.surface.skin import DIM_SKIN, UNDER_GHOSTS, USUAL_EDGE, Edge, Skin, find_skin, skin_of
 from craniofacial.surface.tissue import TOO_NOISY
 from craniofacial.surface.volume import Volume
@@ -161,15 +161,11 @@ def _look_on(skin: Skin, given: Mapping[str, Floats], oriented: bool) -> list[Si
 
 def _placements(skin: Skin, given: Mapping[str, Floats], oriented: bool) -> Iterator[Floats]:
     """Starts for the fit, the likeliest first."""
-    if len(given) >= 3:
-        mean = landmarks_of(load_prior().head(infancy=SEARCH_INFANCY).points)
-        source = np.array([mean[name] for name in given])
-        if np.linalg.svd(source - source.mean(axis=0), compute_uv=False)[1] > 10:  # not all in a line
-            placement = similarity(source, np.array(list(given.values())))
-            if not SIZES[0] < scale_of(placement) < SIZES[1]:
-                raise Refusal("The given points lie too close together or too far apart to be those of a face.")
-            yield placement
-            return
+    if (placement := placement_at(given, SEARCH_INFANCY)) is not None:
+        if not SIZES[0] < scale_of(placement) < SIZES[1]:
+            raise Refusal("The given points lie too close together or too far apart to be those of a face.")
+        yield placement
+        return
     if oriented:
         yield from upright_placements(skin, 2)
     if skin.edge is USUAL_EDGE or not oriented:
@@ -206,12 +202,8 @@ def _nose_tip(head: HeadFit) -> dict[str, Floats]:
 
 
 def _checked(skin: Skin, given: Mapping[str, Floats]) -> dict[str, Floats]:
-    points = {name: np.asarray(point, float) for name, point in given.items()}
+    points = checked_landmarks(given)
     for name, point in points.items():
-        if name not in LANDMARKS:
-            raise Refusal(f"There is no landmark '{name}'; choose from {' '.join(LANDMARKS)}.")
-        if point.shape != (3,) or not np.isfinite(point).all():
-            raise Refusal(f"The point given for '{name}' is not three numbers.")
         if (gap := skin.cloud.tree.query(point)[0]) > _OFF_THE_SKIN:
             raise Refusal(f"The point given for '{name}' lies {gap:.0f} mm from the skin; is it in RAS millimetres?")
     return points
