@@ -40,7 +40,6 @@ def simulated_rows(cohort: Cohort) -> Iterator[list[Any]]:
         "--pca": Settings(pca=True),
         "--points": Settings(pca=False),
         "--pca --no-scale": Settings(pca=True, scale=False),
-        "--points --no-scale": Settings(pca=False, scale=False),
     }.items():
         yield scored(name, cohort, replace(settings, repeats=3))
     shuffled = validate(cohort, Settings(permutations=10)).shuffled

@@ -129,7 +129,7 @@ def report(title: str, gallery: Floats, results: dict[str, list[Result]], pictur
                 sum(bool(one.refusal) for one in each),
                 f"{sum(lost):,} in {np.count_nonzero(lost)} of {len(lost)}",
                 f"{np.median(adults):.0f} ({min(adults):.0f}-{max(adults):.0f})",
-                f"{matched}/{len(ranks)} = {matched / len(ranks):.0%} ({low:.0%}-{high:.0%})",
+                f"{matched}/{len(ranks)} = {matched / len(ranks):.1%} ({low:.0%}-{high:.0%})",
                 f"{ranks.mean():.1f}",
             ]
         )
