@@ -84,6 +84,13 @@ def test_slicer_reads_ours_and_we_read_slicers(tmp_path, suffix, kind):
         assert (back.labels, back.descriptions) == (labels, ("", "", "estimated"))
 
 
+@pytest.mark.parametrize("suffix", [".mrk.json", ".fcsv", ".csv"])
+def test_labels_that_look_like_formulas_are_kept(tmp_path, suffix):
+    labels = ('="', '="a"', "'=a", "=a")
+    write_markups(tmp_path / f"odd{suffix}", Markups(np.eye(4, 3), labels))
+    assert read_markups(tmp_path / f"odd{suffix}").labels == labels
+
+
 LABELS = st.text("ab1 ,;'\"=#%\\é顔", min_size=1, max_size=5).filter(lambda label: label == " ".join(label.split()))
 
 

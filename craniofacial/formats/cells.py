@@ -22,14 +22,19 @@ def guarded(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text) else text
 
 
+def trimmed(text: str) -> str:
+    """Text without stray spaces or invisible marks."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text.translate(_INVISIBLE)).replace("\xa0", " ")
+    return text.strip()
+
+
 def clean(cell: str) -> str:
-    """A cell without stray spaces, invisible marks, or the wrapping that keeps it text in a spreadsheet."""
-    if not cell.isascii():
-        cell = unicodedata.normalize("NFC", cell.translate(_INVISIBLE)).replace("\xa0", " ")
-    cell = cell.strip()
+    """A cell, trimmed, without the wrapping that keeps it text in a spreadsheet."""
+    cell = trimmed(cell)
     if cell.startswith("'") and _FORMULA.match(cell):
         return cell[1:]
-    return cell[2:-1] if cell.startswith('="') and cell.endswith('"') else cell
+    return cell[2:-1] if cell.startswith('="') and cell[2:].endswith('"') else cell
 
 
 def is_blank(cell: str) -> bool:
@@ -68,8 +73,3 @@ def decimals_for(values: Floats, digits: int) -> int:
     """The decimal places that give the largest of these values so many significant digits."""
     largest = float(np.nanmax(np.abs(values), initial=0))
     return min(max(digits - 1 - math.floor(math.log10(largest)), 0), 30) if 0 < largest < math.inf else 0
-
-
-def listing(names: Sequence[str], most: int = 5) -> str:
-    """The first few names, for a message."""
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -17,12 +17,13 @@ import numpy as np
 
 from craniofacial.arrays import Floats
 from craniofacial.errors import Refusal, listing
-from craniofacial.formats.cells import clean, decimals_for, to_coordinates, to_number
+from craniofacial.formats.cells import clean, decimals_for, to_coordinates, to_number, trimmed
 from craniofacial.formats.meshes import LPS_TO_RAS
 from craniofacial.formats.output import write_text
 from craniofacial.formats.reading import reading, text_lines
 from craniofacial.formats.tables import stream_rows, write_table
 from craniofacial.formats.tps import read_tps, write_tps
+from craniofacial.landmarks.names import standard_labels
 from craniofacial.surface.mesh import Mesh
 
 MARKUP_SUFFIXES = (".mrk.json", ".fcsv", ".csv", ".tsv", ".tps")
@@ -150,7 +151,7 @@ def _read_table(path: Path) -> Markups:
             raise Refusal(f"line {line} is cut short")
         placed = clean(row.get("defined", "1")) != "0"
         points.append(to_coordinates([row[axis] if placed else "" for axis in axes], f"line {line}"))
-        labels.append(row.get(label, "") if label is not None else "")
+        labels.append(clean(row.get(label, "")) if label is not None else "")
     return Markups(blank_missing(np.reshape(points, (-1, 3))) * _to_ras("RAS" if axes == "ras" else "LPS"), labels)
 
 
@@ -171,8 +172,14 @@ def read_markups(path: Path | str) -> Markups:
             raise Refusal("it holds no points")
         if np.isinf(read.points).any():
             raise Refusal("a point is at infinity")
-    labels = tuple(clean(label) or str(number) for number, label in enumerate(read.labels, 1))
+    labels = tuple(trimmed(label) or str(number) for number, label in enumerate(read.labels, 1))
     return Markups(blank_missing(read.points), labels, tuple(read.descriptions) if any(read.descriptions) else ())
+
+
+def read_points(path: Path) -> dict[str, Floats]:
+    """One head's landmarks in RAS, under the standard labels where they have one."""
+    markups = read_markups(path)
+    return Markups(markups.points, standard_labels(markups.labels, path.name)).by_label()
 
 
 @lru_cache(maxsize=8)

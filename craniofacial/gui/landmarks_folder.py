@@ -5,8 +5,7 @@ from functools import partial
 
 from slicer.i18n import tr as _
 
-from craniofacial.errors import Refusal
-from craniofacial.formats.cells import listing
+from craniofacial.errors import Refusal, listing
 from craniofacial.gui.dialogs import confirm
 from craniofacial.gui.landmarks_scan import ScanSection
 from craniofacial.gui.panel import Panel, lacks_path, path_in

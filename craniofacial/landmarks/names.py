@@ -1,7 +1,10 @@
 """Landmark labels as people write them."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 
+from craniofacial.errors import Refusal, listing
 from craniofacial.face.found import LANDMARKS
 
 _FULL_NAMES = {
@@ -25,3 +28,11 @@ def standard_label(label: str) -> str:
             if name in LANDMARKS:
                 return name
     return label.strip()
+
+
+def standard_labels(labels: Sequence[str], where: str) -> tuple[str, ...]:
+    """Each label's standard spelling; a `Refusal` if two mean the same."""
+    standard = tuple(map(standard_label, labels))
+    if repeated := [label for label, count in Counter(standard).items() if count > 1]:
+        raise Refusal(f"In {where}, more than one landmark is labelled {listing(repeated)}.")
+    return standard

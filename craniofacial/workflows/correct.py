@@ -11,8 +11,8 @@ from craniofacial.errors import Refusal
 from craniofacial.face.found import LANDMARKS
 from craniofacial.formats.corrections import Correction, read_correction, write_correction
 from craniofacial.formats.extraction import RECIPE, read_recipe, read_status
+from craniofacial.formats.markups import read_points
 from craniofacial.landmarks.names import standard_label
-from craniofacial.workflows.own_landmarks import read_points
 
 
 def correct_scans(

@@ -202,10 +202,9 @@ def _read_mask(path: Path | None) -> Volume | None:
 def _read_points(path: Path | None) -> dict[str, Floats]:
     if path is None:
         return {}
-    from craniofacial.formats.markups import read_markups
-    from craniofacial.landmarks.names import standard_label
+    from craniofacial.formats.markups import read_points
 
-    return {standard_label(label): point for label, point in read_markups(path).by_label().items()}
+    return read_points(path)
 
 
 def detected_points(volume: Volume, detector: str | None, window: int | None = None) -> dict[str, Floats]:

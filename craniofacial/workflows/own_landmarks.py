@@ -12,22 +12,16 @@ from craniofacial.arrays import Floats
 from craniofacial.errors import Refusal, listing
 from craniofacial.face.found import LANDMARKS
 from craniofacial.formats.labels import match_ids
-from craniofacial.formats.markups import Markups, read_markups
+from craniofacial.formats.markups import Markups, read_markups, read_points
 from craniofacial.formats.meshes import LPS_TO_RAS
 from craniofacial.formats.shapes import ShapeTable, read_shapes
-from craniofacial.landmarks.names import standard_label
+from craniofacial.landmarks.names import standard_labels
 from craniofacial.landmarks.recipe import Recipe
 from craniofacial.landmarks.template import Template, own_template
 from craniofacial.workflows.batch import Item
 from craniofacial.workflows.scans import open_scan
 
 _SAYS_LANDMARKS = re.compile(r"[ ._-](landmarks?|lmks?|lms?|points|fiducials|markups)$", re.IGNORECASE)
-
-
-def read_points(path: Path) -> dict[str, Floats]:
-    """One head's landmarks in RAS, under the standard labels where they have one."""
-    markups = read_markups(path)
-    return Markups(markups.points, _standard_labels(markups.labels, path)).by_label()
 
 
 def read_template(path: Path, landmarks: Path | None) -> Template:
@@ -49,7 +43,7 @@ def with_own_landmarks(
         table = ShapeTable([items[0].id], markups.points[None] * LPS_TO_RAS, markups.labels)
     else:
         table = read_shapes(source)
-    ids, labels = [item.id for item in items], _standard_labels(table.labels, source)
+    ids, labels = [item.id for item in items], standard_labels(table.labels, source.name)
     bare = {_SAYS_LANDMARKS.sub("", name): name for name in table.ids}
     matches = {scan_id: bare[name] for scan_id, name in match_ids(ids, bare).items()} | match_ids(ids, table.ids)
     if not matches:
@@ -75,10 +69,3 @@ def with_own_landmarks(
 def supplied_points(item: Item) -> dict[str, Floats]:
     """The landmarks that `with_own_landmarks` gave an item."""
     return {label: np.array(point) for label, point in item.options.get("landmarks", {}).items()}
-
-
-def _standard_labels(labels: Sequence[str], path: Path) -> tuple[str, ...]:
-    standard = tuple(map(standard_label, labels))
-    if repeated := [label for label, count in Counter(standard).items() if count > 1]:
-        raise Refusal(f"In {path.name}, more than one landmark is labelled {listing(repeated)}.")
-    return standard
