@@ -25,7 +25,8 @@ def test_the_overlay_finds_a_planted_region(bumped, pca):
     assert model.weights[0, heaviest, 2] > 0.7 * model.strength[heaviest]  # forward means raised
     assert model.frequency[heaviest] >= 0.5
     assert model.frequency[away < 10].mean() > 3 * model.frequency[away > 30].mean()
-    assert (model.pushed("raised") - model.pushed("plain"))[heaviest, 2] > 1.5
+    pushed = (model.pushed("raised") - model.pushed("plain"))[:, 2]
+    assert pushed[away.argmin()] - np.median(pushed[(away > 25) & (away < 35)]) == pytest.approx(3, abs=0.8)
 
 
 @pytest.mark.parametrize("pca", [False, True])

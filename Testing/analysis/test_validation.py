@@ -9,7 +9,7 @@ from scipy.stats import binomtest
 from sklearn import metrics
 
 from craniofacial.analysis import figures, folds
-from craniofacial.analysis.features import GramSource
+from craniofacial.analysis.features import GramSource, principal_axes
 from craniofacial.analysis.procedure import fit
 from craniofacial.analysis.settings import Settings
 from craniofacial.analysis.validation import cross_validate, shape_source
@@ -82,6 +82,16 @@ def test_subjects_and_copies_chain_into_one_person(make_cohort):
     assert cohort.people.tolist() == [0, 0, 0, 0, 1, 2]
 
 
+@pytest.mark.parametrize("width", [40, 600])
+def test_levelling_evens_the_leading_components_and_raises_none(width):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(100, width)) * 0.9 ** np.arange(width)
+    values -= values.mean(axis=0)
+    plain, level = ((values @ principal_axes(values, levelled=each)).std(axis=0) for each in (False, True))
+    assert plain[0] / plain[9] > 2 and level[0] / level[9] < 1.1
+    assert (level <= plain).all() and level[-1] == pytest.approx(plain[-1], rel=0.01)
+
+
 def test_a_gram_matrix_gives_what_its_vectors_would(make_cohort):
     cohort, train = make_cohort(), np.arange(15, 60)
     vectors, covariates = np.array([pdist(shape) for shape in cohort.points]), np.arange(60.0)[:, None]
@@ -90,7 +100,7 @@ def test_a_gram_matrix_gives_what_its_vectors_would(make_cohort):
     expected = vectors @ np.linalg.svd(vectors[train], full_matrices=False)[2][:20].T
     gram = distance_gram(cohort.points)
     np.testing.assert_allclose(
-        np.abs(GramSource(gram, covariates)(train)[0].columns[:, :20]), np.abs(expected), atol=1e-6
+        np.abs(GramSource(gram, covariates, False)(train)[0].columns[:, :20]), np.abs(expected), atol=1e-6
     )
     result = cross_validate(cohort, Settings(pca=True, folds=4, repeats=3), gram=gram)
     assert result.accuracy.value == pytest.approx(result.accuracies.mean()) and result.accuracy.value > 0.75

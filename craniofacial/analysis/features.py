@@ -14,13 +14,14 @@ from craniofacial.lasso.penalty import Penalty
 
 LASSO = Penalty(1.0, 0.0, 1)
 _ROUNDING = 1e-12  # a component with less than this share of the first one's variance is rounding error
+_HEADS_A_COMPONENT, _MOST_LEVELLED = 5, 150
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
     """Columns (heads, columns) and their kind of penalty.
 
-    They are coordinates divided by `scales` and, if they are components, projected on `axes` (coordinates, columns).
+    They are coordinates divided by `scales` and, if they are components, multiplied by `axes` (coordinates, columns).
     """
 
     columns: Floats
@@ -58,7 +59,7 @@ class ShapeSource:
         if self.settings.pca is not True:
             choices.append(Features(scaled, Penalty.of(self.settings.l1_ratio, 1 - self.settings.l1_ratio, 3), scales))
         if self.settings.pca is not False:
-            axes = principal_axes(scaled[rows])
+            axes = principal_axes(scaled[rows], levelled=self.settings.scale)
             choices.append(Features(scaled @ axes, LASSO, scales, axes))
         return choices
 
@@ -69,12 +70,14 @@ class GramSource:
 
     gram: Floats
     covariates: Floats
+    levelled: bool
 
     def __call__(self, rows: Ints) -> list[Features]:
         adjustment = Adjustment.learn(self.covariates, rows)
         products = adjustment.residuals(adjustment.residuals(self.gram).T)[:, rows]
         values, vectors = _spectrum(products[rows])
-        return [Features(products @ (vectors / np.sqrt(values)), LASSO)]
+        factors = _levelling(values, len(rows)) if self.levelled else 1
+        return [Features(products @ (vectors * (factors / np.sqrt(values))), LASSO)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,12 +91,23 @@ class ColumnSource:
         return [Features((self.columns - centre) / np.where(spread > 1e-9 * np.abs(centre), spread, np.inf), LASSO)]
 
 
-def principal_axes(centred: Floats) -> Floats:
-    """All principal axes (columns, components) of centred rows, largest first."""
-    if len(centred) > centred.shape[1]:
-        return _spectrum(centred.T @ centred)[1]
-    values, vectors = _spectrum(centred @ centred.T)
-    return centred.T @ (vectors / np.sqrt(values))
+def principal_axes(centred: Floats, *, levelled: bool) -> Floats:
+    """All principal axes (columns, components) of centred rows, largest first; of unit length unless `levelled`."""
+    tall = len(centred) > centred.shape[1]
+    values, vectors = _spectrum(centred.T @ centred if tall else centred @ centred.T)
+    if levelled:
+        vectors *= _levelling(values, len(centred))
+    return vectors if tall else centred.T @ (vectors / np.sqrt(values))
+
+
+def _levelling(variances: Floats, heads: int) -> Floats:
+    """Factors that bring the leading components to about one spread, and leave the small ones as they are.
+
+    The lasso charges by the weight, so it passes over a difference that lies along a modest component. Scaling all
+    to one spread would raise the noise of the smallest; the level is that of the last which the heads can pin down.
+    """
+    level = variances[min(heads // _HEADS_A_COMPONENT, 3 * len(variances) // 4, _MOST_LEVELLED)]
+    return np.sqrt(level / (variances + level))
 
 
 def _spectrum(products: Floats) -> tuple[Floats, Floats]:

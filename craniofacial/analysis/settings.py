@@ -25,7 +25,8 @@ class Settings:
     adjust
         The covariates whose linear effect is taken from the shapes.
     scale
-        Whether each point's coordinates are divided by its own noise. The paper does not do so.
+        Whether each point is divided by its own noise, and the leading components are brought to about one
+        spread. The paper does neither.
     l1_ratio
         λ / (λ + μ) on points: 1 is the lasso and 0 the group lasso.
     penalty

@@ -81,13 +81,13 @@ def cross_validate(
     """Judge the procedure that `settings` describe on the cohort's shapes.
 
     With `gram`, the inner products (heads, heads) of some other description of the heads, it is judged on all the
-    components of that description instead, which is then neither aligned nor scaled.
+    components of that description instead, which is then neither aligned nor scaled by its noise.
     """
     require_classes(cohort)
     if gram is not None and gram.shape != (len(cohort.ids),) * 2:
         raise Refusal(f"A Gram matrix of {len(cohort.ids)} heads cannot have the shape {gram.shape}.")
     shapes = shape_source(cohort, settings)
-    source = shapes if gram is None else GramSource(gram, shapes.covariates)
+    source = shapes if gram is None else GramSource(gram, shapes.covariates, settings.scale)
     return validate_source(source, cohort, settings, mapper, progress)
 
 

@@ -46,7 +46,7 @@ def train(
     penalty: Annotated[
         float | None, typer.Option(metavar="X", help="Fix the sum of both penalties. Needs --pca or --points.")
     ] = None,
-    scale: Annotated[bool, typer.Option(help="Divide each point's coordinates by its own noise.")] = True,
+    scale: Annotated[bool, typer.Option(help="Divide points by their noise, and level the components.")] = True,
     balance: Annotated[bool, typer.Option(help="Weigh all classes the same, whatever their numbers.")] = True,
     folds: Annotated[int, typer.Option(min=2, metavar="N", help="Of the cross-validation.")] = Settings.folds,
     repeats: Annotated[int, typer.Option(min=1, metavar="N", help="Of the cross-validation.")] = Settings.repeats,

@@ -12,7 +12,7 @@ _STEP = 0.5
 _ORDINARY_SLOPE = 0.2  # of the line from gnathion up to sublabiale
 # For each point, in millimetres: the depth within which two places count as equally extreme, negative for a minimum
 # of z; and how far it is sought along x and along y. The nasal root is often flat, so its extreme is the softest.
-_SOUGHT = {"prn": (0.25, 5.0, 5.0), "se": (-0.8, 0.0, 2.5), "pg": (0.3, 0.0, 2.5)}
+_SOUGHT = {"prn": (0.25, 5.0, 5.0), "se": (-1.3, 0.0, 2.5), "pg": (0.3, 0.0, 2.5)}
 
 
 def profile_points(surface: Mesh, expected: Mapping[str, Floats], size: float) -> dict[str, Floats]:

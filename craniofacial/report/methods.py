@@ -31,6 +31,9 @@ def methods_paragraph(training: Training, subject: str | None, threshold: float)
         "Each point's coordinates were divided by its noise, the spread that the leading common factors leave."
         if settings.scale
         else "",
+        "The leading principal components were scaled to about equal variance."
+        if settings.scale and settings.pca is not False
+        else "",
         *_classifier(model),
         f"Performance was estimated by stratified {validation.fold_count}-fold cross-validation{repeated} "
         f"(seed {settings.seed}), with {together} kept in one fold and everything that is learnt from data "
