@@ -4,9 +4,9 @@ import numpy as np
 
 from craniofacial.arrays import Floats
 
-FACTORS = 40
+FACTORS = 20
 _ROUNDS = 5
-_FLOOR = 0.02  # of the mean variance: no point is trusted without limit
+_FLOOR = 0.1  # of the mean variance: no point is trusted without limit
 
 
 def noise_scales(centred: Floats) -> Floats:
@@ -16,7 +16,7 @@ def noise_scales(centred: Floats) -> Floats:
     components with noise. This is factor analysis by alternation: each round takes one power step toward the
     leading components of the scaled columns, then measures what they leave.
     """
-    count = min(FACTORS, len(centred) // 10, centred.shape[1] // 5)
+    count = min(FACTORS, min(centred.shape) // 5)
     totals = np.einsum("ij,ij->j", centred, centred)
     if not count or not totals.any():
         return np.ones(len(totals))
