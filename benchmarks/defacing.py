@@ -1,4 +1,4 @@
-"""Brain kept, tissue changed and faces still matched: `python -m benchmarks.defacing [--quick] [--only NAME ...]`.
+"""Brain kept, tissue changed and faces still matched: `python -m benchmarks.defacing [--help]`.
 
 Simulated heads, peers' cuts and embeddings are cached by their inputs in the system's temporary folder.
 """
@@ -17,7 +17,7 @@ from scipy.stats import binomtest
 from benchmarks import recognition, renders
 from benchmarks.common import print_table
 from benchmarks.defacing_peers import niimath_cut, quickshear_cut
-from benchmarks.heads import CACHE, CHILDREN, GALLERY, SKIN_LEVELS, Head, manifest, real_head, simulated_head
+from benchmarks.heads import CACHE, CHILDREN, GALLERY, Head, manifest, real_head, simulated_head
 from craniofacial.arrays import Bools, Floats, Ints
 from craniofacial.deface.job import deface, deface_sighted, filled
 from craniofacial.deface.settings import Settings
@@ -35,6 +35,7 @@ OURS = {
 }
 PEERS = {"quickshear": quickshear_cut, "niimath": niimath_cut}
 TREATMENTS = ("untouched", *OURS, *PEERS)
+_TUNED_ON = 5 * GALLERY  # the cut was designed on the simulated heads before this one
 _JUDGE = inspect.getsource(recognition) + inspect.getsource(renders)
 
 
@@ -160,17 +161,18 @@ def _verdict(name: str) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="two simulated galleries and no real heads")
+    parser.add_argument("--galleries", type=int, default=5, help="how many simulated galleries")
+    parser.add_argument("--no-real", action="store_true", help="leave out the real heads")
     parser.add_argument("--only", nargs="+", choices=TREATMENTS, default=TREATMENTS, help="these treatments")
     parser.add_argument("--pictures", type=Path, help="a folder for the probes, which show real faces")
     options = parser.parse_args()
-    if not options.quick:
+    if not options.no_real:
         rendered = [name for name in manifest() if np.isfinite(real_head(name).level)]
         report("real", *treat(map(real_head, rendered), options.only), options.pictures)
         others = [name for name in manifest() if name not in rendered]
         print_table(["Scan", "Face in view", "minimal"], [[n, manifest()[n]["eyes"], _verdict(n)] for n in others])
-    count = GALLERY * (2 if options.quick else len(SKIN_LEVELS))
-    report("simulated", *treat(map(simulated_head, range(count)), options.only), options.pictures)
+    numbers = range(_TUNED_ON, _TUNED_ON + GALLERY * options.galleries)
+    report("simulated", *treat(map(simulated_head, numbers), options.only), options.pictures)
 
 
 if __name__ == "__main__":

@@ -51,7 +51,8 @@ def _bright_air(scan: HeadScan) -> HeadScan:
 def _without_bone(scan: HeadScan) -> HeadScan:
     """Brain 4 mm under the skin over the left brow and over the left ear, as after a craniectomy."""
     volume, eye, brain = scan.volume, scan.landmarks["ex_l"], scan.brain.copy()
-    room = ndimage.distance_transform_edt(_head(scan), volume.spacing) > 4
+    core = ndimage.distance_transform_edt(_head(scan), volume.spacing) > 16
+    room = ndimage.distance_transform_edt(~core, volume.spacing) <= 12  # under the scalp, and not into an ear
     indices = np.argwhere(room & ndimage.binary_dilation(brain, iterations=round(9 / volume.spacing.min())))
     points = transform_points(volume.affine, indices.astype(float))
     for centre in eye + np.array([[18, 10, 32], [-25, -75, 5]]):

@@ -24,7 +24,7 @@ COMMANDS = {
     "train-detector": "Train the Gabor feature detector on your own annotated volumes.",
 }
 # Their matrices are small, so BLAS threads would only spin; and one scan must give the bits that it gives in a batch.
-ONE_THREAD = ("extract", "predict", "deface", "audit")
+ONE_THREAD = ("extract", "correct", "predict", "convert", "deface", "audit")
 FAILED, WRONG_USAGE = 1, 2
 
 
