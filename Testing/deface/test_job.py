@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from benchmarks.hard_volumes import faults
+from benchmarks.heads import real_head
 from craniofacial.deface.audit import audit
 from craniofacial.deface.features import FEATURE_POINTS, feature_points
 from craniofacial.deface.job import deface, deface_sighted
@@ -197,6 +199,10 @@ def test_real_heads_lose_their_face_and_keep_2_mm_around_the_brain(shared, name)
     defacing = deface(volume)
     assert min(defacing.gone.values()) > 0.85
     assert not (ndimage.binary_dilation(brain, iterations=round(2 / volume.spacing.min())) & defacing.mask).any()
+
+
+def test_a_real_brain_just_under_the_scalp_is_kept(shared):
+    assert faults(real_head("t1_ds31").scan, "craniectomy") == {}
 
 
 @pytest.mark.parametrize("name", ["neg_halfdefaced", "ct_headsq"])

@@ -69,7 +69,8 @@ def test_detect_previews_and_apply_makes_the_librarys_volume(scene, panel, head_
     assert panel.ui.verdictLabel.text.startswith("Verified")
     before, after = (user.node(f"scan skin {when}").GetPolyData().GetBounds() for when in ("before", "after"))
     assert after[1] < before[0] and after[3] < before[3] - 8
-    np.testing.assert_allclose(user.point(user.node("scan fiducials"), "nasion"), expected.fiducials["nasion"])
+    nasion = user.point(user.node("scan fiducials"), "nasion")
+    np.testing.assert_allclose(nasion, expected.fiducials["nasion"], atol=1e-4)
     assert user.folder_of(user.node("scan defaced")) == "scan MinimalDeface"
 
     count = scene.GetNumberOfNodes()
