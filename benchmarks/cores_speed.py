@@ -21,8 +21,8 @@ def rows(scans: int, volumes: int) -> Iterator[list[object]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scans", type=int, default=200)
-    parser.add_argument("--volumes", type=int, default=32)
+    parser.add_argument("--scans", type=int, default=500)
+    parser.add_argument("--volumes", type=int, default=200)
     sizes = parser.parse_args()
     header = ["Command", "Inputs", "One job, s", "Two jobs, s", "Times faster", "CPU, two over one"]
     print_table(header, rows(sizes.scans, sizes.volumes))

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from craniofacial.analysis.cohort import Cohort
 from craniofacial.analysis.noise import noise_scales
 from craniofacial.analysis.procedure import fit
 from craniofacial.analysis.settings import Settings
@@ -27,6 +28,15 @@ def test_the_overlay_finds_a_planted_region(bumped, pca):
     assert model.frequency[away < 10].mean() > 3 * model.frequency[away > 30].mean()
     pushed = (model.pushed("raised") - model.pushed("plain"))[:, 2]
     assert pushed[away.argmin()] - np.median(pushed[(away > 25) & (away < 35)]) == pytest.approx(3, abs=0.8)
+
+
+def test_a_large_table_is_classified_as_its_heads_are_in_a_small_one(bumped):
+    cohort, copies = bumped[0], 25
+    model = train(cohort, replace(QUICK, pca=True)).model
+    many = Cohort([str(n) for n in range(100 * copies)], np.tile(cohort.points, (copies, 1, 1)), recipe=cohort.recipe)
+    small, large = model.predict(cohort), model.predict(many)
+    np.testing.assert_allclose(large.probabilities, np.tile(small.probabilities, (copies, 1)), atol=1e-9)
+    np.testing.assert_allclose(large.novelty, np.tile(small.novelty, copies), atol=1e-9)
 
 
 @pytest.mark.parametrize("pca", [False, True])

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -17,6 +19,7 @@ from craniofacial.landmarks.procrustes import (
     require_complete,
 )
 from craniofacial.landmarks.spline import spline_warp
+from craniofacial.landmarks.summary import summarise
 from craniofacial.simulate.scans import random_pose
 from craniofacial.surface.mesh import transform_points
 
@@ -98,6 +101,18 @@ def test_components_are_the_singular_vectors(size):
 
 def test_equal_shapes_have_no_components():
     assert len(principal_components(np.tile(cohort(np.random.default_rng(0))[0], (3, 1, 1))).shares) == 0
+
+
+def test_a_large_cohort_is_summed_up_in_little_more_than_two_copies_of_it():
+    shapes = cohort(np.random.default_rng(4), heads=2400, points=1225)
+    shapes[2300, :20] += 6
+    tracemalloc.start()
+    summary = summarise(shapes, scale=False)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2.3 * shapes.nbytes
+    assert summary.outlier_scores.argmax() == 2300
+    np.testing.assert_allclose(pdist(summary.aligned[-1]), pdist(shapes[-1]), atol=1e-9)
 
 
 def test_a_small_patch_makes_an_outlier_and_nothing_else_does():

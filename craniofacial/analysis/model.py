@@ -11,7 +11,7 @@ from craniofacial.analysis.figures import Estimate
 from craniofacial.analysis.frame import Frame
 from craniofacial.analysis.novelty import Novelty
 from craniofacial.analysis.settings import THRESHOLD, Settings
-from craniofacial.arrays import Floats, Ints
+from craniofacial.arrays import Floats, Ints, in_blocks
 from craniofacial.errors import Refusal, listing
 from craniofacial.landmarks.recipe import Recipe
 from craniofacial.lasso.classes import probabilities
@@ -119,10 +119,10 @@ class Model:
     def predict(self, heads: Cohort) -> Predictions:
         """Classify heads, refusing shapes that were made another way than the model's."""
         require_alike(heads, self.recipe, self.point_names, "the model's")
-        placed = self.frame.place(heads.points)
-        scores = (placed - self.mean).reshape(len(placed), -1) @ self.weights.reshape(len(self.weights), -1).T
+        blocks = in_blocks(self.frame.place(heads.points))
+        scores = np.concatenate([np.tensordot(block - self.mean, self.weights, ([1, 2], [1, 2])) for block in blocks])
         scores += covariate_columns(self.covariates, heads.covariates, heads.ids) @ self.covariate_weights.T
-        novelty = self.novelty.of(placed, self.mean)
+        novelty = np.concatenate([self.novelty.of(block, self.mean) for block in blocks])
         return Predictions(heads.ids, self.classes, probabilities(scores + self.intercepts), novelty)
 
 

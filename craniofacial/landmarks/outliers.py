@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from craniofacial.arrays import Floats
+from craniofacial.arrays import Floats, in_blocks
 from craniofacial.landmarks.components import principal_components
 
 OUTLIER_SCORE = 4.0
@@ -35,15 +35,17 @@ def outlier_scores(aligned: Floats) -> Floats:
 
 
 def _lengths(offsets: Iterable[Floats]) -> Floats:
-    return np.array([np.linalg.norm(each.reshape(-1, 3), axis=1) for each in offsets], dtype=np.float32)
+    return np.array([np.linalg.norm(each.reshape(-1, 3), axis=1).astype(np.float32) for each in offsets])
 
 
 def _patch_scores(gaps: Floats) -> Floats:
     """Each gap counts against the other heads' at that point, since points on the nose's edge leap on any head."""
-    squares = gaps.astype(float) ** 2
-    usual = (squares.sum(axis=0) - squares) / (len(gaps) - 1)
-    relative = squares / (usual + _FLOOR * np.median(usual[0]) + 1e-18)
-    return _robust_scores(np.sqrt(np.quantile(relative, 1 - _LOCAL_SHARE, axis=1)))
+    total, others, worst = np.einsum("hp,hp->p", gaps, gaps, dtype=float), len(gaps) - 1, []
+    floor = _FLOOR * np.median(total - gaps[0].astype(float) ** 2) / others + 1e-18
+    for squares in (block.astype(float) ** 2 for block in in_blocks(gaps)):
+        usual = np.maximum(total - squares, 0) / others
+        worst.append(np.quantile(squares / (usual + floor), 1 - _LOCAL_SHARE, axis=1))
+    return _robust_scores(np.sqrt(np.concatenate(worst)))
 
 
 def _robust_scores(distances: Floats) -> Floats:

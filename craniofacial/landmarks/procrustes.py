@@ -11,6 +11,7 @@ from craniofacial.errors import Refusal, listing
 _TOLERANCE = 1e-9
 _MOST_ROUNDS = 1000
 _MOST_NAMED = 10
+_AT_ONCE = 64  # heads
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +57,7 @@ def generalised_procrustes(shapes: Floats, *, scale: bool = True) -> Alignment:
             break
     else:
         raise Refusal("The shapes have no common mean; check that all list their points in the same order.")
-    aligned, mean = rows.transpose(0, 2, 1) @ fits.transpose(0, 2, 1), mean.T.copy()
+    aligned, mean = _fitted(rows, fits), mean.T.copy()
     return Alignment(aligned, mean, sizes, np.array([np.linalg.norm(shape - mean) for shape in aligned]))
 
 
@@ -66,7 +67,7 @@ def align_to(shapes: Floats, target: Floats, *, scale: bool = True) -> Floats:
     With an `Alignment`'s mean as the target, new shapes are treated just as its own were.
     """
     rows, _ = _prepared(shapes, scale)
-    return rows.transpose(0, 2, 1) @ _best_fits(rows, _centred(target), scale).transpose(0, 2, 1)
+    return _fitted(rows, _best_fits(rows, _centred(target), scale))
 
 
 def procrustes_distances(shapes: Floats, *, scale: bool = True) -> Floats:
@@ -117,6 +118,15 @@ def _prepared(shapes: Floats, scale: bool) -> tuple[Floats, Floats]:
     if scale:
         rows /= sizes[:, None, None]
     return rows, sizes
+
+
+def _fitted(rows: Floats, fits: Floats) -> Floats:
+    """The shapes (heads, points, 3) after their fits, written over the rows' own memory."""
+    shapes = rows.reshape(len(rows), rows.shape[2], 3)
+    for start in range(0, len(rows), _AT_ONCE):
+        some = slice(start, start + _AT_ONCE)
+        shapes[some] = rows[some].transpose(0, 2, 1) @ fits[some].transpose(0, 2, 1)
+    return shapes
 
 
 def _products(rows: Floats, target: Floats) -> Floats:

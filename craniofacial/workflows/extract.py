@@ -167,7 +167,7 @@ def _sum_up(
     summary, whole = None, np.isfinite(points).all(axis=(1, 2))
     if whole.sum() >= 2:
         ids = tuple(name for name, kept in zip(ids, whole, strict=True) if kept)
-        summary = summarise(points[whole], scale=recipe.size == "remove")
+        summary = summarise(points if whole.all() else points[whole], scale=recipe.size == "remove")
         write_cohort_files(out, recipe, ids, summary, distances, progress)
         for name, distance, score in zip(ids, summary.distances, summary.outlier_scores, strict=True):
             rows[name] = replace(rows[name], procrustes_distance=float(distance), outlier_score=float(score))
