@@ -151,6 +151,11 @@ def test_a_wrapped_nose_is_removed_from_behind_the_head():
     assert defacing.apply(head.volume.voxels)[:, :2, 25:].max() < 100
 
 
+def test_an_infants_small_wrapped_nose_is_removed_too():
+    infant = simulate_volume(np.random.default_rng([4, 4]), "T1", spacing=1.5, infancy=1.0)
+    assert faults(infant, "wrapped nose") == {}
+
+
 def test_a_protected_mask_adds_to_the_guard_but_cannot_keep_a_face():
     volume = scan().volume
     spot = distance_from(scan().landmarks["ch_l"], volume) < 6

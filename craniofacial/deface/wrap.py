@@ -13,7 +13,8 @@ from craniofacial.surface.tissue import values_at
 
 _CLEAR_OF_THE_SCALP = 1.5  # mm
 _STANDS_OUT = 4.0  # mm further; nearer signal is hair or a fold of the neck
-_ENOUGH = ((0.3, 0.4), (0.12, 6.0))  # cubic centimetres above a level of signal: a nose's tip, and a ghost
+_BRIGHT, _NOSE_TIP = 0.3, 0.4  # a level of signal, and an adult's cubic centimetres above it
+_FAINT, _GHOST = 0.12, 6.0
 _STEP = 4.0  # mm between samples along a line of sight
 
 
@@ -41,10 +42,12 @@ def rear_sheet(guard: Guard) -> Sheet | None:
     points = np.stack(np.meshgrid(xs[::2], ys[::2], zs), axis=-1)[behind]
     signal = values_at(tissue.image, head.to_ras(transform_points(np.linalg.inv(frame), points)))
     cell = _STEP * (2 * SHEET_STEP) ** 2 / 1000
-    if not any(np.count_nonzero(signal > max(level, 2 * tissue.noise)) * cell > least for level, least in _ENOUGH):
+    nose_is_cut_off = head.room(head.landmarks["prn"]) < 0  # then a child's small tip is believed too
+    enough = ((_BRIGHT, _NOSE_TIP * (head.size**3 if nose_is_cut_off else 1)), (_FAINT, _GHOST))
+    if not any(np.count_nonzero(signal > max(level, 2 * tissue.noise)) * cell > least for level, least in enough):
         return None
     bright = np.zeros(behind.shape)
-    bright[behind] = signal > _ENOUGH[0][0]
+    bright[behind] = signal > _BRIGHT
     near_it = spread(bright.max(axis=-1), 3).repeat(2, axis=0).repeat(2, axis=1)[: len(ys), : len(xs)]
     heights += _STANDS_OUT * (1 - ndimage.gaussian_filter(near_it, 2))  # elsewhere, keep well off the inion
     return Sheet(frame @ head.pose, xs, ys, heights, outline)
