@@ -92,6 +92,17 @@ def test_levelling_evens_the_leading_components_and_raises_none(width):
     assert (level <= plain).all() and level[-1] == pytest.approx(plain[-1], rel=0.01)
 
 
+def test_components_are_chosen_in_bands_or_singly_as_in_the_paper(make_cohort):
+    cohort, rows = make_cohort(), np.arange(60)
+    counts = {}
+    for scale in (True, False):
+        settings = Settings(pca=True, scale=scale)
+        weights = fit(shape_source(cohort, settings)(rows), cohort.codes, cohort.people, rows, settings).fits.weights
+        counts[scale] = set(np.count_nonzero(weights[0, :30].reshape(3, 10), axis=1).tolist())
+    assert 10 in counts[True] and counts[True] <= {0, 10}
+    assert counts[False] - {0, 10}
+
+
 def test_a_gram_matrix_gives_what_its_vectors_would(make_cohort):
     cohort, train = make_cohort(), np.arange(15, 60)
     vectors, covariates = np.array([pdist(shape) for shape in cohort.points]), np.arange(60.0)[:, None]

@@ -13,6 +13,8 @@ from craniofacial.arrays import Floats, Ints
 from craniofacial.lasso.penalty import Penalty
 
 LASSO = Penalty(1.0, 0.0, 1)
+# Components of about one variance have arbitrary axes, so a difference spreads over them and they are chosen together.
+BANDS = Penalty(0.0, 1.0, 10)
 _ROUNDING = 1e-12  # a component with less than this share of the first one's variance is rounding error
 _HEADS_A_COMPONENT, _MOST_LEVELLED = 5, 150
 
@@ -59,8 +61,9 @@ class ShapeSource:
         if self.settings.pca is not True:
             choices.append(Features(scaled, Penalty.of(self.settings.l1_ratio, 1 - self.settings.l1_ratio, 3), scales))
         if self.settings.pca is not False:
-            axes = principal_axes(scaled[rows], levelled=self.settings.scale)
-            choices.append(Features(scaled @ axes, LASSO, scales, axes))
+            penalty = BANDS if self.settings.scale else LASSO
+            axes = _in_whole_groups(principal_axes(scaled[rows], levelled=self.settings.scale), penalty)
+            choices.append(Features(scaled @ axes, penalty, scales, axes))
         return choices
 
 
@@ -76,8 +79,8 @@ class GramSource:
         adjustment = Adjustment.learn(self.covariates, rows)
         products = adjustment.residuals(adjustment.residuals(self.gram).T)[:, rows]
         values, vectors = _spectrum(products[rows])
-        factors = _levelling(values, len(rows)) if self.levelled else 1
-        return [Features(products @ (vectors * (factors / np.sqrt(values))), LASSO)]
+        factors, penalty = (_levelling(values, len(rows)), BANDS) if self.levelled else (1, LASSO)
+        return [Features(products @ _in_whole_groups(vectors * (factors / np.sqrt(values)), penalty), penalty)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,11 +106,15 @@ def principal_axes(centred: Floats, *, levelled: bool) -> Floats:
 def _levelling(variances: Floats, heads: int) -> Floats:
     """Factors that bring the leading components to about one spread, and leave the small ones as they are.
 
-    The lasso charges by the weight, so it passes over a difference that lies along a modest component. Scaling all
+    The penalty charges by the weight, so it passes over a difference that lies along a modest component. Scaling all
     to one spread would raise the noise of the smallest; the level is that of the last which the heads can pin down.
     """
     level = variances[min(heads // _HEADS_A_COMPONENT, 3 * len(variances) // 4, _MOST_LEVELLED)]
     return np.sqrt(level / (variances + level))
+
+
+def _in_whole_groups(axes: Floats, penalty: Penalty) -> Floats:
+    return np.pad(axes, ((0, 0), (0, -axes.shape[1] % penalty.size)))
 
 
 def _spectrum(products: Floats) -> tuple[Floats, Floats]:

@@ -16,8 +16,7 @@ class Settings:
     Attributes
     ----------
     pca
-        True fits the lasso to all principal components, False the sparse group lasso to the points. None lets
-        the inner cross-validation choose.
+        True learns on all principal components, False on the points. None lets the inner cross-validation choose.
     size
         "remove" scales every head to one centroid size.
     align
@@ -25,8 +24,8 @@ class Settings:
     adjust
         The covariates whose linear effect is taken from the shapes.
     scale
-        Whether each point is divided by its own noise, and the leading components are brought to about one
-        spread. The paper does neither.
+        Whether each point is divided by its own noise, and components are levelled and chosen in bands.
+        The paper does none of this.
     l1_ratio
         λ / (λ + μ) on points: 1 is the lasso and 0 the group lasso.
     penalty

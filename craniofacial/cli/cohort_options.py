@@ -12,6 +12,10 @@ Size = Annotated[
     Literal["keep", "remove"],
     typer.Option("--size", help="Keep size, or scale all heads to one. Size that extract removed stays removed."),
 ]
+Scale = Annotated[
+    bool,
+    typer.Option(help="Divide points by their noise; level components and choose them in bands. The paper does not."),
+]
 Region = Annotated[
     str, typer.Option("--region", metavar="NAME", help="face, midface, nose, forehead, or point names with commas.")
 ]

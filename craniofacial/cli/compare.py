@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from craniofacial.cli.cohort_options import Seed, Size
+from craniofacial.cli.cohort_options import Scale, Seed, Size
 from craniofacial.cli.options import Jobs, Memory, Overwrite, Scheduler, Timeout
 from craniofacial.cli.progress import finish, say, show_progress
 from craniofacial.cli.scan_options import Landmarks, Units, listed
@@ -34,6 +34,7 @@ def compare(
     adjust: Annotated[
         list[str] | None, typer.Option(metavar="A,B", help="Columns whose linear effect on shape is removed.")
     ] = None,
+    scale: Scale = True,
     units: Units = None,
     landmarks: Landmarks = None,
     corrections: Annotated[
@@ -67,7 +68,7 @@ def compare(
             scans,
             labels,
             out,
-            replace(settings, size=size, adjust=tuple(listed(adjust)), seed=seed),
+            replace(settings, size=size, adjust=tuple(listed(adjust)), scale=scale, seed=seed),
             rows=[spellings[name.lower()] for name in listed(rows)] or list(ROWS),
             column=column,
             subject=subject,

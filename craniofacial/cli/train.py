@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from craniofacial.analysis.settings import THRESHOLD, Settings
-from craniofacial.cli.cohort_options import Replace, Seed, Shapes, Shareable, Size, listed
+from craniofacial.cli.cohort_options import Replace, Scale, Seed, Shapes, Shareable, Size, listed
 from craniofacial.cli.options import Jobs, Scheduler
 from craniofacial.cli.progress import say, show_progress
 
@@ -46,7 +46,7 @@ def train(
     penalty: Annotated[
         float | None, typer.Option(metavar="X", help="Fix the sum of both penalties. Needs --pca or --points.")
     ] = None,
-    scale: Annotated[bool, typer.Option(help="Divide points by their noise, and level the components.")] = True,
+    scale: Scale = True,
     balance: Annotated[bool, typer.Option(help="Weigh all classes the same, whatever their numbers.")] = True,
     folds: Annotated[int, typer.Option(min=2, metavar="N", help="Of the cross-validation.")] = Settings.folds,
     repeats: Annotated[int, typer.Option(min=1, metavar="N", help="Of the cross-validation.")] = Settings.repeats,

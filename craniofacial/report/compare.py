@@ -6,6 +6,7 @@ from typing import Any
 from craniofacial.analysis.comparison import ROWS, RowResult, Trial
 from craniofacial.analysis.intake import Intake
 from craniofacial.analysis.settings import Settings
+from craniofacial.report.methods import penalties_of, scaling_of
 from craniofacial.report.page import render_page
 
 _FIGURES = ("accuracy", "sd", "low", "high", "balanced_accuracy", "auc", "seconds")
@@ -38,6 +39,8 @@ def comparison_page(results: Sequence[RowResult], intake: Intake, settings: Sett
         intake=intake,
         notes=[note.text(with_ids=False) for note in intake.notes],
         settings=settings,
+        scaling=scaling_of(settings),
+        penalties=penalties_of(settings),
         validation=validation,
         own_landmarks=own_landmarks,
         axis_start=int(10 * min(validation.baseline, *(trial.validation.accuracy.low for trial in trials))) / 10,

@@ -2,9 +2,11 @@
 
 from craniofacial import __version__
 from craniofacial.analysis.covariates import Covariate
+from craniofacial.analysis.features import BANDS
 from craniofacial.analysis.figures import Estimate
 from craniofacial.analysis.model import Model
 from craniofacial.analysis.procedure import INNER_FOLDS
+from craniofacial.analysis.settings import Settings
 from craniofacial.analysis.stability import HEAVIEST
 from craniofacial.analysis.training import Training
 
@@ -28,12 +30,7 @@ def methods_paragraph(training: Training, subject: str | None, threshold: float)
         else "Shapes were not superimposed further.",
         "Size was kept." if settings.size == "keep" else "Size was removed, by scaling to the mean centroid size.",
         f"The linear effect of {', '.join(map(_covariate, model.covariates))} was removed." if model.covariates else "",
-        "Each point's coordinates were divided by its noise, the spread that the leading common factors leave."
-        if settings.scale
-        else "",
-        "The leading principal components were scaled to about equal variance."
-        if settings.scale and settings.pca is not False
-        else "",
+        scaling_of(settings),
         *_classifier(model),
         f"Performance was estimated by stratified {validation.fold_count}-fold cross-validation{repeated} "
         f"(seed {settings.seed}), with {together} kept in one fold and everything that is learnt from data "
@@ -65,12 +62,28 @@ def _covariate(covariate: Covariate) -> str:
     return f"{covariate.name} ({f'{len(covariate.levels)} categories' if covariate.levels else 'a number'})"
 
 
-def _classifier(model: Model) -> list[str]:
-    settings = model.settings
+def scaling_of(settings: Settings) -> str:
+    """What was done to points and components before the fit, as sentences; empty if nothing was."""
+    points = "Each point's coordinates were divided by its noise, the spread that the leading common factors leave."
+    components = " The leading principal components were scaled to about equal variance."
+    return points + components * (settings.pca is not False) if settings.scale else ""
+
+
+def penalties_of(settings: Settings) -> tuple[str, str]:
+    """The penalty on points and that on components, as phrases."""
     penalty = {0.0: "group lasso", 1.0: "lasso"}.get(
         settings.l1_ratio, f"sparse group lasso, λ / (λ + μ) = {settings.l1_ratio:g},"
     )
-    on_points, on_components = f"a {penalty} on the points' coordinates", "a lasso on all principal components"
+    banded = f"a group lasso on all principal components, in bands of {BANDS.size} by variance"
+    return (
+        f"a {penalty} on the points' coordinates",
+        banded if settings.scale else "a lasso on all principal components",
+    )
+
+
+def _classifier(model: Model) -> list[str]:
+    settings = model.settings
+    on_points, on_components = penalties_of(settings)
     options = {True: on_components, False: on_points, None: f"either {on_points} or {on_components}"}
     choice = "The penalty and that choice were" if settings.pca is None else "The penalty was"
     return [
