@@ -1,6 +1,7 @@
 """Whole studies at two sizes: `python -m benchmarks.scale [--scans 500 5000] [--volumes 20 200] [--heads 500 5000]`."""
 
 import argparse
+import os
 import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,6 +12,15 @@ from benchmarks.studies import drawn_shapes, linked
 DISTINCT_SCANS = 100
 VOLUMES = ("t1_ds31.nii.gz", "t1_fnndsc.nii.gz", "t1_uih_a.nii.gz", "t1_seg3d.nii.gz")
 HEADER = ["Command", "Inputs", "CPU, s", "Wall, s", "CPU ms each", "Largest process, MB", "Written, MB"]
+BROWSER_OPTIONS = (
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+)
 
 Row = list[object]
 
@@ -62,7 +72,8 @@ def report_rows(folder: Path, browser: str) -> Iterator[Row]:
     """Headless Chromium's whole run, from its start to a picture of the page."""
     (folder / "empty").mkdir()
     (folder / "empty/page.html").write_text("<!doctype html>")
-    options = ["--headless", "--no-sandbox", "--disable-background-networking", f"--user-data-dir={folder / 'profile'}"]
+    options = [*BROWSER_OPTIONS, f"--user-data-dir={folder / 'profile'}"]
+    options += ["--no-sandbox"] * (os.geteuid() == 0)  # it does not start as root otherwise
     for page in (folder / "empty/page.html", *sorted(folder.glob("*[0-9]/*.html"))):
         command = [browser, *options, f"--screenshot={folder / 'page.png'}", "--window-size=1280,1600", page.as_uri()]
         yield [page.parent.name, page.stat().st_size / 2**20, min(time_command(command).wall for _ in range(2))]
