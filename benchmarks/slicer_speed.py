@@ -53,7 +53,7 @@ def main() -> None:
         large = finer(large)
     widget = opened("PseudoLandmarks")
     user.add_model(mesh)
-    rows = [timed_click(widget, "applyButton", f"Apply, {len(mesh.points):,} vertices, first of the session")]
+    rows = [timed_click(widget, "applyButton", f"Apply, {len(mesh.points):,} vertices, the first time")]
     rows.append(timed_click(widget, "applyButton", "Apply again, or a drag"))
     user.choose(widget.ui.methodBox, "dense")
     rows.append(timed_click(widget, "applyButton", "Apply, dense surface model"))
