@@ -223,6 +223,17 @@ def test_real_faceless_volumes_have_no_face(shared, name):
         deface(read_volume(path).volume)
 
 
+@pytest.mark.parametrize(("axis", "thickness"), [(0, 12), (0, 20), (0, 40), (2, 12)])
+def test_a_thin_slab_through_the_face_is_not_cleared(axis, thickness):
+    head = scan()
+    volume, matrix = head.volume, head.volume.affine.copy()
+    along = np.abs(matrix[axis, :3] / volume.spacing).argmax()
+    count = round(thickness / volume.spacing[along])
+    first = round((np.linalg.inv(matrix) @ [*head.landmarks["prn"], 1])[along] - count / 2)
+    matrix[:3, 3] += first * matrix[:3, along]
+    assert audit(Volume(volume.voxels.take(range(first, first + count), along), matrix)).verdict != "none"
+
+
 def test_a_defaced_real_slab_is_cleared(shared):
     volume = read_volume(shared / "data/mri/t2_nv.nii.gz").volume
     assert audit(Volume(deface(volume).apply(volume.voxels), volume.affine)).verdict == "none"

@@ -7,6 +7,8 @@ from craniofacial.face.in_volume import PRESENT, look_for_face
 from craniofacial.surface.skin import find_skin
 from craniofacial.surface.volume import Volume
 
+_THINNEST_CLEARED = 60.0  # mm; a thinner slab can hold a whole profile, yet too little to fit a face to
+
 
 @dataclass(frozen=True)
 class Audit:
@@ -23,6 +25,9 @@ def audit(volume: Volume, *, oriented: bool = True) -> Audit:
     sighting = look_for_face(find_skin(volume), {}, oriented=oriented)
     quality = sighting.quality
     if not sighting.may_be_face:
+        if (thickness := min(volume.spacing * volume.voxels.shape)) < _THINNEST_CLEARED:
+            reason = f"A face cannot be ruled out: a slab of {thickness:.0f} mm is too thin to search."
+            return Audit("unsure", (), quality, reason)
         return Audit("none", (), quality, "No face was found.")
     if not sighting.is_face:
         return Audit(

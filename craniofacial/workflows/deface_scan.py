@@ -152,8 +152,9 @@ class Defacer:
         if task.copy_if_faceless and saw_no_face:
             from craniofacial.workflows.audit import audit_frames
 
-            if audit_frames(stored).verdict == "none":
+            if (found := audit_frames(stored)).verdict == "none":
                 return None, ""
+            reasons.append(found.reason)
         raise Refusal(" ".join(reasons))
 
     def _own(self, task: Task, stored: StoredVolume) -> Defacing:
